@@ -1,0 +1,37 @@
+"""What this machine is good at."""
+
+import os
+
+import torch
+
+
+def has_fast_bf16(device_type: str) -> bool:
+    """Whether bf16 runs in hardware. Emulated, it is ten times slower than fp32 or worse."""
+    if device_type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return device_type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def best_device() -> torch.device:
+    """The accelerator if there is one, else the CPU."""
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def use_all_cores() -> None:
+    """Undo the single thread that `accelerate launch` and torchrun impose, sharing the cores among processes."""
+    launched = "ACCELERATE_MIXED_PRECISION" in os.environ or "LOCAL_WORLD_SIZE" in os.environ
+    if launched and os.environ.get("OMP_NUM_THREADS") == "1":
+        cores = int(torch.cpu.get_capabilities()["num_physical_cores"])
+        if hasattr(os, "sched_getaffinity"):
+            cores = min(cores, len(os.sched_getaffinity(0)))
+        torch.set_num_threads(max(1, cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1))))
+
+
+def describe_hardware(device: torch.device) -> str:
+    """A phrase for results and cards, such as "AMD EPYC, 2 threads"."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    if device.type == "cpu":
+        return f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.get_num_threads()} threads"
+    return device.type
