@@ -1,0 +1,1 @@
+"""From files to a `datasets.Dataset`: read, clean, split and mix."""

@@ -1,0 +1,60 @@
+"""`clean_corpus`: drop what cannot be learned from, and change nothing else unless asked."""
+
+import re
+import unicodedata
+
+import pyarrow as pa
+import regex
+from datasets import Dataset
+
+from hf_lowres.corpus.columns import as_parallel, column, from_table, normalize_text, to_table
+from hf_lowres.corpus.ledger import Ledger, drop_rows
+
+_DAMAGE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ufffd]")
+_LATIN_DIACRITIC = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
+_TO_ASCII = str.maketrans({"¿": "", "¡": "", "‘": "'", "’": "'", "´": "'", "“": '"', "”": '"'})
+
+
+def fold_to_ascii(text: str) -> str:
+    """Remove diacritics from Latin letters, and Spanish's opening marks. Other scripts are left alone."""
+    return normalize_text(_LATIN_DIACRITIC.sub("", unicodedata.normalize("NFD", text.translate(_TO_ASCII))))
+
+
+def restyle(text: str, lowercase: bool, ascii_fold: bool) -> str:
+    text = normalize_text(text.lower() if lowercase else text)
+    return fold_to_ascii(text) if ascii_fold else text
+
+
+def restyle_corpus(corpus: Dataset, lowercase: bool = False, ascii_fold: bool = False) -> Dataset:
+    """Normalise both sides, keeping every row."""
+    table = to_table(as_parallel(corpus))
+    for side in ("source", "target"):
+        texts = [restyle(text or "", lowercase, ascii_fold) for text in table[side].to_pylist()]
+        table = table.set_column(table.column_names.index(side), side, pa.array(texts, pa.string()))
+    return from_table(table)
+
+
+def clean_corpus(
+    corpus: Dataset,
+    *,
+    lowercase: bool = False,
+    ascii_fold: bool = False,
+    deduplicate: bool = True,
+    ledger: Ledger | None = None,
+) -> Dataset:
+    """Normalise the text, and drop pairs that have an empty side, hold damaged text or repeat an earlier pair."""
+    corpus = restyle_corpus(corpus, lowercase, ascii_fold)
+    names = [name for name in ("source", "target", "source_lang", "target_lang") if name in corpus.column_names]
+    seen: set[tuple[str, ...]] = set()
+
+    def fault(pair: tuple[str, ...]) -> str | None:
+        if not pair[0] or not pair[1]:
+            return "with an empty side"
+        if _DAMAGE.search(pair[0]) or _DAMAGE.search(pair[1]):
+            return "with control or replacement characters"
+        if deduplicate and pair in seen:
+            return "repeating an earlier pair"
+        seen.add(pair)
+        return None
+
+    return drop_rows(corpus, [fault(pair) for pair in zip(*(column(corpus, n) for n in names), strict=True)], ledger)

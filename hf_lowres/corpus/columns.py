@@ -1,0 +1,108 @@
+"""The columns of a corpus."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from datasets import Dataset
+from datasets.fingerprint import generate_random_fingerprint
+from datasets.table import InMemoryTable
+
+from hf_lowres.errors import InputError
+from hf_lowres.languages.codes import match_code
+
+PAIR_COLUMNS = ("source", "target", "source_lang", "target_lang")
+Direction = tuple[str, str]
+
+
+def normalize_text(text: str) -> str:
+    """NFC with single spaces: the only changes that text undergoes on its way to a model."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def from_table(table: pa.Table) -> Dataset:
+    # Given no fingerprint, `datasets` hashes the whole table.
+    return Dataset(InMemoryTable(table.replace_schema_metadata()), fingerprint=generate_random_fingerprint())
+
+
+def from_columns(columns: Mapping[str, Sequence[str | None]]) -> Dataset:
+    return from_table(pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()}))
+
+
+def to_table(corpus: Dataset) -> pa.Table:
+    # After a `select`, every row is a chunk of its own, and Arrow's kernels start afresh on each chunk.
+    return corpus.with_format("arrow")[:].combine_chunks()
+
+
+def take_rows(corpus: Dataset, indices: np.ndarray) -> Dataset:
+    return from_table(to_table(corpus).take(indices))
+
+
+def column(corpus: Dataset, name: str) -> list[Any]:
+    return to_table(corpus.select_columns(name))[name].to_pylist()
+
+
+def translation_pair(translation: Mapping[str, str], source_lang: str | None, target_lang: str | None) -> Direction:
+    """The two keys of a Hub-style `translation` value that hold the source and the target."""
+    keys = list(translation)
+    source = match_code(source_lang, keys) if source_lang else None
+    target = match_code(target_lang, keys) if target_lang else None
+    others = [key for key in keys if key not in (source, target)]
+    if len(keys) == 2:
+        source = source if source_lang else others.pop(0)
+        target = target if target_lang else others.pop(0)
+    if source is None or target is None:
+        raise InputError(f"The translation column holds {', '.join(keys)}. Name two as the source and target language.")
+    return source, target
+
+
+def as_parallel(corpus: Dataset, source_lang: str | None = None, target_lang: str | None = None) -> Dataset:
+    """A corpus with `source` and `target` columns, from one that has them or a Hub-style `translation` column."""
+    if "translation" in corpus.column_names and "source" not in corpus.column_names:
+        translations = column(corpus, "translation")
+        if not translations:
+            return from_columns(dict.fromkeys(PAIR_COLUMNS, ()))
+        source, target = translation_pair(translations[0], source_lang, target_lang)
+        table = to_table(corpus).drop_columns("translation")
+        for name, key in (("source", source), ("target", target)):
+            table = table.append_column(name, pa.array([row[key] for row in translations], pa.string()))
+        corpus, source_lang, target_lang = from_table(table), source_lang or source, target_lang or target
+    if not {"source", "target"} <= set(corpus.column_names):
+        raise InputError(
+            f"A parallel corpus has raw text in `source` and `target` columns, or a `translation` column. "
+            f"This one has {', '.join(corpus.column_names)}."
+        )
+    for name, code in (("source_lang", source_lang), ("target_lang", target_lang)):
+        if code and name not in corpus.column_names:
+            corpus = from_table(to_table(corpus).append_column(name, pa.repeat(code, len(corpus))))
+    return corpus
+
+
+def directions(corpus: Dataset) -> list[Direction]:
+    """The (source, target) language pairs, in order of first appearance; none if the rows name no languages."""
+    if not {"source_lang", "target_lang"} <= set(corpus.column_names):
+        return []
+    languages = to_table(corpus.select_columns(["source_lang", "target_lang"]))
+    pairs = languages.group_by(languages.column_names, use_threads=False).aggregate([]).to_pylist()
+    return [(pair["source_lang"], pair["target_lang"]) for pair in pairs]
+
+
+def texts_by_language(corpus: Dataset) -> dict[str, list[str]]:
+    """Every sentence of a parallel or monolingual corpus, under its language."""
+    sides = [("text", "lang")] if "text" in corpus.column_names else [PAIR_COLUMNS[::2], PAIR_COLUMNS[1::2]]
+    texts: dict[str, list[str]] = {}
+    for text_column, language_column in sides:
+        for text, language in zip(column(corpus, text_column), column(corpus, language_column), strict=True):
+            texts.setdefault(language, []).append(text)
+    return texts
+
+
+def reverse_corpus(corpus: Dataset) -> Dataset:
+    """The same pairs in the other direction."""
+    table = to_table(as_parallel(corpus))
+    swap = {"source": "target", "target": "source", "source_lang": "target_lang", "target_lang": "source_lang"}
+    return from_table(
+        table.rename_columns([swap.get(name, name) for name in table.column_names]).select(table.column_names)
+    )

@@ -1,0 +1,154 @@
+"""Readers that turn each file format into numbered rows of text cells."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from hf_lowres.corpus.textfile import MAX_LINE_CHARACTERS, read_lines
+from hf_lowres.errors import InputError
+
+# A line number and its cells. Formats that name their fields start with the names, as line 0.
+Row = tuple[int, list[str]]
+
+_QUOTED_TSV_FIELD = re.compile(r'(?:^|(?<=\t))"((?:[^"\t]|"")*)"(?=\t|$)', re.MULTILINE)
+
+
+def _delimited(path: Path, lines: list[str], delimiter: str) -> Iterator[Row]:
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
+    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"{path}:{start}: a quotation mark opens a field and does not close it. "
+            'Put the whole field in quotes, and double the ones inside it ("").'
+        ) from None
+
+
+def read_csv(path: Path, encoding: str) -> Iterator[Row]:
+    lines = list(read_lines(path, encoding))
+    if lines and (declared := re.fullmatch(r"sep=(.)", lines[0])):
+        return _delimited(path, ["", *lines[1:]], declared[1])
+
+    def regularity(delimiter: str) -> int:
+        widths = [len(cells) for cells in islice(csv.reader(lines, delimiter=delimiter), 200) if len(cells) > 1]
+        return max(map(widths.count, set(widths)), default=0)
+
+    # Sentences are full of commas, so on a tie the rarer separator is the real one.
+    return _delimited(path, lines, max("\t;,", key=regularity))
+
+
+def read_tsv(path: Path, encoding: str) -> Iterator[Row]:
+    """Quotation marks are text, unless the whole file is quoted the way spreadsheets do it."""
+    lines = list(read_lines(path, encoding))
+    text = "\n".join(lines)
+    if '"' in text:
+        unquoted = _QUOTED_TSV_FIELD.sub("", text)
+        needed = any('"' in field or "\n" in field for field in _QUOTED_TSV_FIELD.findall(text))
+        if '"' not in unquoted and (needed or not unquoted.strip("\t\n0123456789")):
+            return _delimited(path, lines, "\t")
+    return ((number, line.split("\t")) for number, line in enumerate(lines, 1))
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
+def _named_rows(path: Path, records: Iterable[tuple[int, Any]]) -> Iterator[Row]:
+    rows = []
+    for number, record in records:
+        if not isinstance(record, dict):
+            raise InputError(f"{path}:{number}: expected an object with a field for each language.")
+        nested = record.pop("translation") if isinstance(record.get("translation"), dict) else {}
+        rows.append((number, {key.strip(): value for key, value in (record | nested).items()}))
+    names = list(dict.fromkeys(name for _, record in rows for name in record))
+    yield 0, names
+    for number, record in rows:
+        yield number, [_cell(record.get(name)) for name in names]
+
+
+def read_json(path: Path, encoding: str) -> Iterator[Row]:
+    """JSON Lines, or one array of objects; either may be named `.json`."""
+    text = "\n".join(read_lines(path, encoding))
+    decoder, blank = json.JSONDecoder(parse_float=str, parse_int=str), re.compile(r"\s*")
+
+    def records() -> Iterator[tuple[int, Any]]:
+        line, start, end = 1, 0, 0
+        while (gap := blank.match(text, end)) and gap.end() < len(text):
+            line, start = line + text.count("\n", start, gap.end()), gap.end()
+            try:
+                value, end = decoder.raw_decode(text, start)
+            except json.JSONDecodeError as error:
+                raise InputError(f"{path}:{error.lineno}: not valid JSON ({error.msg}).") from None
+            yield from enumerate(value, 1) if isinstance(value, list) else [(line, value)]
+
+    return _named_rows(path, records())
+
+
+def read_parquet(path: Path, encoding: str) -> Iterator[Row]:
+    from pyarrow import ArrowInvalid, parquet
+
+    try:
+        return _named_rows(path, enumerate(parquet.read_table(path).to_pylist(), 1))
+    except ArrowInvalid:
+        raise InputError(f"{path}: not a Parquet file.") from None
+
+
+def read_workbook(path: Path, encoding: str) -> Iterator[Row]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        workbook = CalamineWorkbook.from_path(path)
+        sheets = {
+            name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in workbook.sheet_names
+        }
+    except CalamineError as error:
+        raise InputError(f"{path}: not a readable workbook ({error}).") from None
+    tables = {name: rows for name, rows in sheets.items() if any(sum(cell != "" for cell in row) > 1 for row in rows)}
+    if len(tables) > 1:
+        raise InputError(f"{path}: the sheets {', '.join(tables)} all hold tables. Save each as a file of its own.")
+    return ((number, [_cell(value) for value in row]) for rows in tables.values() for number, row in enumerate(rows, 1))
+
+
+def read_tmx(path: Path, encoding: str) -> Iterator[Row]:
+    """Rows are numbered by translation unit. Formatting codes inside a segment are left out."""
+
+    def text_of(element: ElementTree.Element) -> str:
+        inner = ((text_of(child) if child.tag == "hi" else "") + (child.tail or "") for child in element)
+        return (element.text or "") + "".join(inner)
+
+    def unit_record(unit: ElementTree.Element) -> dict[str, str]:
+        return {
+            variant.get("{http://www.w3.org/XML/1998/namespace}lang") or variant.get("lang", ""): text_of(segment)
+            for variant in unit.iterfind("{*}tuv")
+            for segment in variant.iterfind("{*}seg")
+        }
+
+    try:
+        root = ElementTree.parse(path).getroot()
+    except ElementTree.ParseError as error:
+        raise InputError(f"{path}:{error.position[0]}: not valid XML ({error}).") from None
+    return _named_rows(path, enumerate(map(unit_record, root.iterfind(".//{*}tu")), 1))
+
+
+READERS: dict[str, Callable[[Path, str], Iterator[Row]]] = {
+    ".tsv": read_tsv,
+    ".csv": read_csv,
+    ".jsonl": read_json,
+    ".json": read_json,
+    ".parquet": read_parquet,
+    ".xlsx": read_workbook,
+    ".xls": read_workbook,
+    ".ods": read_workbook,
+    ".tmx": read_tmx,
+}
