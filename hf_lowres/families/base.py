@@ -1,0 +1,87 @@
+"""What the rest of the library asks of a model family."""
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from torch import Tensor
+from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+
+from hf_lowres.errors import InputError
+from hf_lowres.families.packed import Packed
+from hf_lowres.languages.codes import canonical_code, match_code
+
+Ids = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Framing:
+    """The special tokens around a pair's text, language signals included."""
+
+    decoder_start: int
+    source_prefix: Ids = ()
+    source_suffix: Ids = ()
+    target_prefix: Ids = ()
+    target_suffix: Ids = ()
+
+
+class Family(ABC):
+    """The defaults describe a family without language codes, where a tag on the source can name the target."""
+
+    name: ClassVar[str]
+    model_types: ClassVar[tuple[str, ...]]
+    # Where families share an architecture, the tokenizer's class tells them apart. Empty means any.
+    tokenizer_classes: ClassVar[tuple[str, ...]] = ()
+    language_token_pattern: ClassVar[str] = r"<2(\w+)>"
+    has_language_codes: ClassVar[bool] = False
+    keeps_pad_last: ClassVar[bool] = False
+    overflows_in_fp16: ClassVar[bool] = False
+    denoises_with_sentinels: ClassVar[bool] = False
+    dropout_setting: ClassVar[str] = "dropout"
+
+    @abstractmethod
+    def decoder_states(self, model: PreTrainedModel, source: Packed, target: Packed) -> Tensor:
+        """What the output layer is applied to, for real target tokens only: (tokens, width)."""
+
+    def prepare(self, model: PreTrainedModel) -> None:  # noqa: B027
+        """Put right whatever would go wrong in training."""
+
+    def max_length(self, config: PreTrainedConfig) -> int:
+        """The longest sequence that the model takes."""
+        return int(config.max_position_embeddings)
+
+    def new_language_token(self, code: str) -> str:
+        return f"<2{canonical_code(code)}>"
+
+    def framing(self, config: PreTrainedConfig, source: Ids, target: Ids) -> Framing:
+        """The framing, given each language's token (one id, or none where there is no signal)."""
+        end = (config.eos_token_id,)
+        return Framing(config.decoder_start_token_id, source_prefix=target, source_suffix=end, target_suffix=end)
+
+    def select_languages(self, tokenizer: PreTrainedTokenizerBase, source: str, target: str) -> None:  # noqa: B027
+        """Make these language tokens the ones that a plain `tokenizer(text)` uses, if its class allows."""
+
+    def language_tokens(self, tokenizer: PreTrainedTokenizerBase) -> dict[str, str]:
+        """The language tokens that the tokenizer has, by their codes."""
+        found = (re.fullmatch(self.language_token_pattern, token) for token in self._special_tokens(tokenizer))
+        return {match[1]: match[0] for match in found if match}
+
+    def _special_tokens(self, tokenizer: PreTrainedTokenizerBase) -> list[str]:
+        return list(tokenizer.get_added_vocab())
+
+    def language_token(self, tokenizer: PreTrainedTokenizerBase, code: str | None) -> str | None:
+        """The token for a language, or None if this model takes no language signal. Never `<unk>`."""
+        tokens = self.language_tokens(tokenizer)
+        if not tokens and not self.has_language_codes:
+            return None
+        known = ", ".join(list(tokens)[:12]) + (f" and {len(tokens) - 12} more" if len(tokens) > 12 else "")
+        if code is None:
+            raise InputError(f"This {self.name} model must be told the language. It knows {known}.")
+        found = match_code(code, tokens)
+        if found is None:
+            raise InputError(
+                f"This {self.name} model has no language {code!r}. It knows {known}. "
+                f"Add it with add_language(model, tokenizer, {code!r})."
+            )
+        return tokens[found]

@@ -1,0 +1,32 @@
+"""Marian, the architecture of OPUS-MT."""
+
+from typing import Any
+
+from torch import Tensor
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from hf_lowres.families.bart_layers import BartLayers
+from hf_lowres.families.packed import Packed
+from hf_lowres.languages.codes import long_code
+
+
+class Marian(BartLayers):
+    name = "Marian"
+    model_types = ("marian",)
+    language_token_pattern = r">>(\w+)<<"
+    normalizes_first = False
+    keeps_pad_last = True  # converters to other engines cut off the last row
+
+    def embed(self, stack: Any, tokens: Packed) -> Tensor:
+        return stack.embed_tokens(tokens.ids) * stack.embed_scale + stack.embed_positions.weight[tokens.positions]
+
+    def prepare(self, model: PreTrainedModel) -> None:
+        # Loading makes the sinusoids trainable, and saving leaves them out.
+        for stack in (model.model.encoder, model.model.decoder):
+            stack.embed_positions.weight.requires_grad_(False)
+
+    def new_language_token(self, code: str) -> str:
+        return f">>{long_code(code)}<<"
+
+    def _special_tokens(self, tokenizer: PreTrainedTokenizerBase) -> list[str]:
+        return list(getattr(tokenizer, "supported_language_codes", None) or super()._special_tokens(tokenizer))
