@@ -1,0 +1,152 @@
+"""BLEU, chrF and chrF++ from sacreBLEU, with bootstrap intervals and paired tests."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics.base import Metric
+
+from hf_lowres.corpus.columns import normalize_text
+from hf_lowres.errors import InputError
+from hf_lowres.languages.scripts import unspaced_script
+
+RESAMPLES = 1000
+METRICS = {"bleu": "BLEU", "chrf": "chrF", "chrf_pp": "chrF++"}
+_TIBETAN_SYLLABLES = str.maketrans({"་": " ", "༌": " ", "།": " ། ", "༎": " ༎ ", "༑": " ༑ ", "༔": " ༔ "})
+
+
+@dataclass
+class Measure:
+    """One metric on one test set."""
+
+    metric: Metric
+    statistics: np.ndarray  # (sentences, counts)
+    signature: str
+    seed: int
+
+    def _value(self, totals: np.ndarray) -> float:
+        return float(self.metric._compute_score_from_stats(totals.tolist()).score)
+
+    @cached_property
+    def value(self) -> float:
+        return self._value(self.statistics.sum(axis=0))
+
+    @cached_property
+    def resampled(self) -> np.ndarray:
+        """The score on resampled test sets; the same seed and size give the same sets."""
+        random, size = np.random.default_rng(self.seed), len(self.statistics)
+        draws = (np.bincount(random.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
+        statistics = self.statistics.astype(float)
+        return np.array([self._value(draw @ statistics) for draw in draws])
+
+
+def _interval(values: np.ndarray) -> tuple[float, float]:
+    low, high = np.percentile(values, [2.5, 97.5])
+    return float(low), float(high)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One system's score less another's, with its 95% interval and two-sided p-value."""
+
+    gain: float
+    interval: tuple[float, float]
+    p_value: float
+
+    def __str__(self) -> str:
+        return f"{self.gain:+.1f} (p = {self.p_value:.3f})"
+
+
+@dataclass
+class Scores:
+    """Corpus-level scores from 0 to 100. Each metric is computed when first asked for."""
+
+    hypotheses: list[str] = field(repr=False)
+    references: list[str] = field(repr=False)
+    tokenize: str
+    seed: int = 0
+    _measures: dict[str, Measure] = field(default_factory=dict, repr=False, compare=False)
+
+    def _measure(self, name: str) -> Measure:
+        if name not in METRICS:
+            raise InputError(f"There is no metric {name!r}. Choose from {', '.join(METRICS)}.")
+        if name not in self._measures:
+            sides = [self.hypotheses, self.references]
+            by_syllable = name == "bleu" and self.tokenize == "tibetan-syllable"
+            if by_syllable:
+                sides = [[text.translate(_TIBETAN_SYLLABLES) for text in side] for side in sides]
+            metric: Metric = CHRF(word_order=2 if name == "chrf_pp" else 0)
+            if name == "bleu":
+                metric = BLEU(tokenize="13a" if by_syllable else self.tokenize, force=True)
+            statistics = np.array(metric._extract_corpus_statistics(sides[0], [sides[1]]))
+            signature = str(metric.get_signature())
+            if by_syllable:
+                signature = signature.replace("tok:13a", f"tok:{self.tokenize}")
+            self._measures[name] = Measure(metric, statistics, signature, self.seed)
+        return self._measures[name]
+
+    def value(self, metric: str) -> float:
+        return self._measure(metric).value
+
+    @property
+    def bleu(self) -> float:
+        return self.value("bleu")
+
+    @property
+    def chrf(self) -> float:
+        return self.value("chrf")
+
+    @property
+    def chrf_pp(self) -> float:
+        return self.value("chrf_pp")
+
+    def interval(self, metric: str = "chrf") -> tuple[float, float]:
+        """The 95% bootstrap interval over sentences."""
+        return _interval(self._measure(metric).resampled)
+
+    def signature(self, metric: str = "chrf") -> str:
+        return self._measure(metric).signature
+
+    def compare(self, baseline: "Scores", metric: str = "chrf") -> Difference:
+        """A paired bootstrap test against another system on the same references."""
+        if (self.references, self.seed) != (baseline.references, baseline.seed):
+            raise InputError("A paired test needs two systems scored on the same references with the same seed.")
+        gain = self.value(metric) - baseline.value(metric)
+        gains = self._measure(metric).resampled - baseline._measure(metric).resampled
+        as_extreme = int((np.abs(gains - gains.mean()) >= abs(gain)).sum())
+        return Difference(gain, _interval(gains), (as_extreme + 1) / (RESAMPLES + 1))
+
+    def describe(self, metric: str = "chrf") -> str:
+        low, high = self.interval(metric)
+        return f"{self.value(metric):.1f} ({low:.1f} to {high:.1f})"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "examples": len(self.references),
+            **{name: round(self.value(name), 2) for name in METRICS},
+            "intervals": {name: [round(end, 2) for end in self.interval(name)] for name in METRICS},
+            "signatures": {name: self.signature(name) for name in METRICS},
+        }
+
+    def __repr__(self) -> str:
+        return ", ".join(f"{label} {self.describe(name)}" for name, label in METRICS.items())
+
+
+def score(
+    hypotheses: Sequence[str], references: Sequence[str], *, tokenize: str | None = None, seed: int = 0
+) -> Scores:
+    """Score translations against raw references.
+
+    BLEU counts what suits the references' script: characters for Chinese, Japanese, Thai, Lao, Khmer and Burmese,
+    syllables for Tibetan, and words otherwise. `tokenize` names a sacreBLEU tokenizer instead.
+    """
+    if isinstance(hypotheses, str) or isinstance(references, str):
+        raise InputError("score takes two lists of sentences, not strings.")
+    sides = [[normalize_text(text) for text in side] for side in (hypotheses, references)]
+    if len(sides[0]) != len(sides[1]) or not sides[1]:
+        raise InputError(f"Cannot score {len(sides[0]):,} translations against {len(sides[1]):,} references.")
+    by_script = {None: "13a", "tibetan": "tibetan-syllable"}
+    return Scores(sides[0], sides[1], tokenize or by_script.get(unspaced_script(sides[1]), "char"), seed)
