@@ -1,0 +1,1 @@
+"""The `Seq2SeqTrainer` subclasses, with their arguments, batching and loss."""

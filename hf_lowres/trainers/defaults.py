@@ -1,0 +1,24 @@
+"""The settings that follow the corpus and the model, unless the user gives them."""
+
+import math
+
+LEARNING_RATES = {"muon": 3e-3, "scaled_adamw": 3e-4, "stock": 3e-4}
+LORA_LEARNING_RATE = 1e-3
+NUM_BEAMS = 4
+
+
+def step_tokens(corpus_tokens: float, from_scratch: bool, on_cpu: bool) -> int:
+    """Source and target tokens in an optimiser step. It grows with the square root of the corpus."""
+    tokens = (4.0 if from_scratch else 2.0) * math.sqrt(corpus_tokens)
+    return int(min(max(tokens, 1000 if from_scratch else 500), 6000 if on_cpu else 16000))
+
+
+def epochs(steps_in_epoch: int, from_scratch: bool) -> float:
+    """Enough for a few thousand steps at most, within what a small corpus can bear."""
+    steps, most = (2000, 30) if from_scratch else (1500, 10)
+    return min(max(steps / steps_in_epoch, 3), most)
+
+
+def most_useful_epochs(steps_in_epoch: int, from_scratch: bool) -> float:
+    """Where a time budget stops adding steps."""
+    return 2 * epochs(steps_in_epoch, from_scratch)

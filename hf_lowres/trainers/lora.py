@@ -1,0 +1,37 @@
+"""LoRA that also trains the rows of new tokens."""
+
+import copy
+
+import torch
+from peft import LoraConfig, PeftModel, get_peft_model
+from transformers import PreTrainedModel
+
+from hf_lowres.families.notes import ModelNotes
+
+
+def with_lora(model: PreTrainedModel, rank: int) -> PeftModel:
+    """Adapters on every hidden linear layer."""
+    config = LoraConfig(task_type="SEQ_2_SEQ_LM", r=rank, lora_alpha=2 * rank, target_modules="all-linear")
+    return get_peft_model(model, config)
+
+
+class NewRows:
+    """Trains only the new rows of embedding matrices that are otherwise frozen.
+
+    peft's own options damage an untied output layer or untie a tied one. The optimiser must not decay these matrices.
+    """
+
+    def __init__(self, model: PreTrainedModel) -> None:
+        new_ids = ModelNotes.of(model.config).new_ids()
+        matrices = {model.get_input_embeddings().weight, model.get_output_embeddings().weight}
+        self.matrices = [matrix for matrix in matrices if new_ids and not matrix.requires_grad]
+        for matrix in self.matrices:
+            is_new = torch.zeros(len(matrix), 1, dtype=torch.bool)
+            is_new[new_ids] = True
+            matrix.requires_grad_(True)
+            matrix.register_hook(lambda gradient, is_new=is_new: gradient * is_new.to(gradient.device))
+
+
+def merged(model: PeftModel) -> PreTrainedModel:
+    """A stock copy of the model with its adapters folded in."""
+    return copy.deepcopy(model).merge_and_unload()
