@@ -1,10 +1,14 @@
 """What this machine is good at."""
 
+import ctypes
 import os
+import platform
+from functools import cache
 
 import torch
 
 
+@cache
 def has_fast_bf16(device_type: str) -> bool:
     """Whether bf16 runs in hardware. Emulated, it is ten times slower than fp32 or worse."""
     if device_type == "cuda":
@@ -26,6 +30,14 @@ def use_all_cores() -> None:
         if hasattr(os, "sched_getaffinity"):
             cores = min(cores, len(os.sched_getaffinity(0)))
         torch.set_num_threads(max(1, cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1))))
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse the memory of freed tensors, where it would ask the kernel for fresh pages at every step."""
+    if platform.libc_ver()[0] == "glibc":
+        mmap_threshold, trim_threshold = -3, -1
+        ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 25)
+        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
 
 
 def describe_hardware(device: torch.device) -> str:

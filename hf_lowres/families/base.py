@@ -15,6 +15,13 @@ from hf_lowres.languages.codes import canonical_code, match_code
 Ids = tuple[int, ...]
 
 
+def vocabulary_matrices(model: PreTrainedModel) -> list[Tensor]:
+    """The distinct matrices that have a row for each token. Configs are no guide to which of them are tied."""
+    stacks = (model, model.get_encoder(), model.get_decoder())
+    layers = [*(stack.get_input_embeddings() for stack in stacks), model.get_output_embeddings()]
+    return list(dict.fromkeys(layer.weight for layer in layers))
+
+
 @dataclass(frozen=True)
 class Framing:
     """The special tokens around a pair's text, language signals included."""
@@ -35,9 +42,7 @@ class Family(ABC):
     tokenizer_classes: ClassVar[tuple[str, ...]] = ()
     language_token_pattern: ClassVar[str] = r"<2(\w+)>"
     has_language_codes: ClassVar[bool] = False
-    keeps_pad_last: ClassVar[bool] = False
     overflows_in_fp16: ClassVar[bool] = False
-    denoises_with_sentinels: ClassVar[bool] = False
     dropout_setting: ClassVar[str] = "dropout"
 
     @abstractmethod
@@ -50,6 +55,10 @@ class Family(ABC):
     def max_length(self, config: PreTrainedConfig) -> int:
         """The longest sequence that the model takes."""
         return int(config.max_position_embeddings)
+
+    def trailing_tokens(self, tokenizer: PreTrainedTokenizerBase) -> list[str]:
+        """The tokens that must stay at the end of the vocabulary."""
+        return []
 
     def new_language_token(self, code: str) -> str:
         return f"<2{canonical_code(code)}>"

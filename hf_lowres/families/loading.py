@@ -16,14 +16,10 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
-from hf_lowres.errors import InputError
+from hf_lowres.errors import InputError, first_line
 from hf_lowres.families import require_supported
 
 _CHINESE_BART_START = 101  # [CLS]
-
-
-def _first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0]
 
 
 def load_config(name: str | os.PathLike[str]) -> PreTrainedConfig:
@@ -36,7 +32,7 @@ def load_config(name: str | os.PathLike[str]) -> PreTrainedConfig:
             model_info(name, timeout=10)  # unlike a download, this does not retry for minutes
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
     except Exception as error:  # each HTTP client has errors of its own
-        raise InputError(f"Cannot load {name} as a folder or from the Hub: {_first_line(error)}") from None
+        raise InputError(f"Cannot load {name} as a folder or from the Hub: {first_line(error)}") from None
     require_supported(config.model_type)
     return config
 
@@ -55,4 +51,4 @@ def load_pretrained(name: str | os.PathLike[str], **options: Any) -> tuple[PreTr
         model = AutoModelForSeq2SeqLM.from_pretrained(name, **{"dtype": torch.float32, **options})
         return model, load_tokenizer(name, config)
     except OSError as error:
-        raise InputError(f"Cannot load {name}: {_first_line(error)}") from None
+        raise InputError(f"Cannot load {name}: {first_line(error)}") from None

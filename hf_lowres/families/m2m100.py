@@ -45,6 +45,9 @@ class M2M100(Nllb):
     tokenizer_classes = ("M2M100Tokenizer",)
     language_token_pattern = r"__(\w+)__"
 
+    def trailing_tokens(self, tokenizer: PreTrainedTokenizerBase) -> list[str]:
+        return list(tokenizer.lang_token_to_id)  # the class numbers them from the end of `vocab.json`
+
     def new_language_token(self, code: str) -> str:
         return f"__{canonical_code(code)}__"
 

@@ -16,7 +16,11 @@ class ModelNotes:
     directions: list[list[str]] = field(default_factory=list)
     # [start, stop) ranges of token ids whose rows were added by surgery.
     new_rows: list[list[int]] = field(default_factory=list)
+    # True until a new model's first training.
     from_scratch: bool = False
+    # How the training text was restyled, and so how input must be.
+    lowercase: bool = False
+    ascii_fold: bool = False
 
     @classmethod
     def of(cls, config: PreTrainedConfig) -> "ModelNotes":

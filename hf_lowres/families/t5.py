@@ -48,7 +48,6 @@ class T5(Family):
     name = "T5"
     model_types = ("t5",)
     overflows_in_fp16 = True
-    denoises_with_sentinels = True
     dropout_setting = "dropout_rate"
 
     def decoder_states(self, model: PreTrainedModel, source: Packed, target: Packed) -> Tensor:

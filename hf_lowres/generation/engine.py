@@ -39,12 +39,15 @@ class TransformersEngine:
     ) -> list[list[int]]:
         """The output ids for each source. `length_ratio` limits an output by the length of its batch's sources."""
         settings = copy.deepcopy(self.model.generation_config)
-        if unknown := settings.update(**language_options(framing) | options):
+        if unknown := options.keys() - vars(settings).keys():
             raise InputError(f"There is no generation setting called {', '.join(unknown)}.")
+        vars(settings).update(language_options(framing) | options)
         limit = min(settings.max_new_tokens or (settings.max_length or 256) - 1, max_length - 1)
         beams = settings.num_beams or 1
+        if beams < 1 or settings.num_beams == 0:
+            raise InputError(f"num_beams is {settings.num_beams}, but must be 1 or more.")
         if beams == 1:
-            settings.early_stopping = settings.length_penalty = None
+            settings.early_stopping, settings.length_penalty = False, 1.0
         # `generate` keeps finished rows in the batch, which on a CPU costs more than a larger batch saves.
         rows = max(1, (64 if self.model.device.type == "cpu" else 512) // beams)
         outputs: list[list[int]] = [[] for _ in sources]

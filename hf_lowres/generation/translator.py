@@ -11,13 +11,15 @@ from datasets import Dataset
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lowres.collators.codec import Codec
-from hf_lowres.corpus.columns import as_parallel, column, directions, normalize_text
+from hf_lowres.corpus.clean import restyle
+from hf_lowres.corpus.columns import as_parallel, column, directions
 from hf_lowres.errors import InputError
 from hf_lowres.families.loading import load_pretrained
 from hf_lowres.families.notes import ModelNotes
 from hf_lowres.generation.engine import TransformersEngine
 from hf_lowres.hardware import best_device
 from hf_lowres.languages.codes import match_code
+from hf_lowres.vocabulary.report import lost_characters, show_characters
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +31,8 @@ class Translator:
         self.model, self.tokenizer, self.quiet = model, tokenizer, quiet
         self.codec = Codec(tokenizer, model)
         self.engine = TransformersEngine(model)
-        self.directions = [(source, target) for source, target in ModelNotes.of(model.config).directions]
+        self.notes = ModelNotes.of(model.config)
+        self.directions = [(source, target) for source, target in self.notes.directions]
 
     @classmethod
     def from_pretrained(cls, name: str | os.PathLike[str], *, device: str | None = None) -> "Translator":
@@ -44,7 +47,7 @@ class Translator:
         fitting = [pair for pair in self.directions if not target_lang or match_code(target_lang, pair[1:])]
         # Another source language is allowed: reading a related language is what zero-shot translation is.
         exact = [pair for pair in fitting if source_lang and match_code(source_lang, pair[:1])]
-        if not fitting and not self.codec.family.has_language_codes:
+        if not fitting and not self.codec.family.language_tokens(self.tokenizer):
             trained = ", ".join(f"{source} to {target}" for source, target in self.directions)
             raise InputError(f"This model does not write {target_lang}. It translates {trained}.")
         source, target = (exact or fitting or self.directions)[0]
@@ -57,10 +60,10 @@ class Translator:
         if isinstance(texts, str):
             raise InputError("translate takes a list of texts, as in translate([text]).")
         framing = self.codec.framing(*self.direction(source_lang, target_lang))
-        texts = [normalize_text(text) for text in texts]
+        texts = [restyle(text, self.notes.lowercase, self.notes.ascii_fold) for text in texts]
         distinct = list(dict.fromkeys(filter(None, texts)))
         encoded = self.codec.encode(distinct)
-        self._report_unspellable(distinct, encoded)
+        self._report_unspellable(distinct)
         room = self.codec.max_length - len(framing.source_prefix) - len(framing.source_suffix)
         owners, sources = [], []
         for text, ids in zip(distinct, encoded, strict=True):
@@ -94,15 +97,12 @@ class Translator:
             done += zip(rows, self.translate([sources[index] for index in rows], *pair, **options), strict=True)
         return [translation for _, translation in sorted(gather_object(done) if shared else done)]
 
-    def _report_unspellable(self, texts: list[str], encoded: list[list[int]]) -> None:
-        unknown = self.tokenizer.unk_token_id
-        affected = [text for text, ids in zip(texts, encoded, strict=True) if unknown in ids]
-        if affected and not self.quiet:
-            characters = sorted(set("".join(affected)) - {" "})
-            missing = [c for c, ids in zip(characters, self.codec.encode(characters), strict=True) if unknown in ids]
+    def _report_unspellable(self, texts: list[str]) -> None:
+        if not self.quiet and (lost := lost_characters(self.tokenizer, texts)):
+            affected = [text for text in texts if not lost.keys().isdisjoint(text)]
             logger.warning(
-                "The model cannot spell %d of the texts, and reads these characters as unknown: %s (first in: %.60s)",
+                "The model cannot spell %d of the texts, for it lacks these characters: %s (first in: %.60s)",
                 len(affected),
-                " ".join(missing[:40]),
+                show_characters(lost),
                 affected[0],
             )

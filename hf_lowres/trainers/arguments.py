@@ -26,6 +26,7 @@ class LowResArguments(Seq2SeqTrainingArguments):
     average_checkpoints: int = 0
     average_of: str = "last"
     lora_rank: int = 0
+    dropout: float | None = None
 
     per_device_train_batch_size: int = 0  # batch by tokens
     learning_rate: float | None = None
@@ -75,4 +76,5 @@ class LowResArguments(Seq2SeqTrainingArguments):
             self.load_best_model_at_end = False
         if self.average_checkpoints:
             self.save_total_limit = None if self.average_of == "best" else self.average_checkpoints + 1
+        self.average_tokens_across_devices = True
         super().__post_init__()

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
+from transformers import TrainerState
 
 from hf_lowres.errors import InputError
+from hf_lowres.trainers.arguments import LowResArguments
 
 
 def read_weights(folder: str | os.PathLike[str]) -> dict[str, torch.Tensor]:
@@ -32,3 +34,16 @@ def average_checkpoints(model: torch.nn.Module, checkpoints: Sequence[str | os.P
         for name, tensor in weights.items():
             mean[name] = mean[name].lerp_(tensor.float(), 1 / count) if count > 1 else tensor.float()
     model.load_state_dict(mean, strict=False)  # tied weights are saved once
+
+
+def checkpoints_to_average(args: LowResArguments, state: TrainerState) -> list[Path]:
+    """This run's last or best checkpoints."""
+    folders = {int(folder.name.split("-")[-1]): folder for folder in Path(args.output_dir).glob("checkpoint-[0-9]*")}
+    steps = sorted((step for step in folders if step <= state.global_step), reverse=True)
+    if args.average_of == "best":
+        metric = "eval_" + args.metric_for_best_model.removeprefix("eval_")
+        values = {entry["step"]: entry[metric] for entry in state.log_history if metric in entry}
+        steps = sorted(
+            (step for step in steps if step in values), key=values.__getitem__, reverse=args.greater_is_better
+        )
+    return [folders[step] for step in sorted(steps[: args.average_checkpoints])]

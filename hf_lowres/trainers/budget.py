@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 
 BUDGET_FILE = "budget.json"
+CLOSING_SECONDS = 4  # for saving and scoring
 _MARGIN = 0.96
 
 

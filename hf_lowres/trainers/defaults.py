@@ -1,10 +1,20 @@
 """The settings that follow the corpus and the model, unless the user gives them."""
 
 import math
+from typing import Any
 
-LEARNING_RATES = {"muon": 3e-3, "scaled_adamw": 3e-4, "stock": 3e-4}
-LORA_LEARNING_RATE = 1e-3
-NUM_BEAMS = 4
+from peft import PeftModel
+from torch import nn
+
+
+def optimizer(from_scratch: bool) -> str:
+    return "muon" if from_scratch else "scaled_adamw"
+
+
+def learning_rate(optimizer: str, from_scratch: bool, model: nn.Module) -> float:
+    if isinstance(model, PeftModel):
+        return 1e-3
+    return {"muon": 3e-3, "scaled_adamw": 3e-4, "stock": 3e-4}[optimizer]
 
 
 def step_tokens(corpus_tokens: float, from_scratch: bool, on_cpu: bool) -> int:
@@ -22,3 +32,8 @@ def epochs(steps_in_epoch: int, from_scratch: bool) -> float:
 def most_useful_epochs(steps_in_epoch: int, from_scratch: bool) -> float:
     """Where a time budget stops adding steps."""
     return 2 * epochs(steps_in_epoch, from_scratch)
+
+
+def generation(beams: int | None) -> dict[str, Any]:
+    beams = beams or 4
+    return {"num_beams": beams} | ({"early_stopping": True} if beams > 1 else {})

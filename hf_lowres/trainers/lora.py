@@ -6,6 +6,7 @@ import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import PreTrainedModel
 
+from hf_lowres.families.base import vocabulary_matrices
 from hf_lowres.families.notes import ModelNotes
 
 
@@ -15,21 +16,19 @@ def with_lora(model: PreTrainedModel, rank: int) -> PeftModel:
     return get_peft_model(model, config)
 
 
-class NewRows:
-    """Trains only the new rows of embedding matrices that are otherwise frozen.
+def train_new_rows(model: PreTrainedModel) -> list[torch.Tensor]:
+    """Unfreeze just the new rows of frozen embedding matrices. An optimiser must not decay the matrices returned.
 
-    peft's own options damage an untied output layer or untie a tied one. The optimiser must not decay these matrices.
+    peft's own options damage an untied output layer or untie a tied one.
     """
-
-    def __init__(self, model: PreTrainedModel) -> None:
-        new_ids = ModelNotes.of(model.config).new_ids()
-        matrices = {model.get_input_embeddings().weight, model.get_output_embeddings().weight}
-        self.matrices = [matrix for matrix in matrices if new_ids and not matrix.requires_grad]
-        for matrix in self.matrices:
-            is_new = torch.zeros(len(matrix), 1, dtype=torch.bool)
-            is_new[new_ids] = True
-            matrix.requires_grad_(True)
-            matrix.register_hook(lambda gradient, is_new=is_new: gradient * is_new.to(gradient.device))
+    new_ids = ModelNotes.of(model.config).new_ids()
+    matrices = [matrix for matrix in vocabulary_matrices(model) if new_ids and not matrix.requires_grad]
+    for matrix in matrices:
+        is_new = torch.zeros(len(matrix), 1, dtype=torch.bool)
+        is_new[new_ids] = True
+        matrix.requires_grad_(True)
+        matrix.register_hook(lambda gradient, is_new=is_new: gradient * is_new.to(gradient.device))
+    return matrices
 
 
 def merged(model: PeftModel) -> PreTrainedModel:

@@ -1,42 +1,41 @@
 """Optimisers whose default rates suit every family."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers import PreTrainedModel, TrainingArguments
 
+from hf_lowres.families.base import vocabulary_matrices
 from hf_lowres.hardware import has_fast_bf16
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-_ITERATIONS = 5
+_ITERATIONS = 3
 _MOMENTUM = 0.95
 _USUAL_WEIGHT_SIZE = 0.05
 
 
-def orthogonalize(matrices: Tensor) -> Tensor:
+def orthogonalize(x: Tensor) -> Tensor:
     """Push the singular values of a batch of matrices towards one."""
-    if matrices.shape[-2] > matrices.shape[-1]:
-        return orthogonalize(matrices.mT).mT
     a, b, c = _NEWTON_SCHULZ
-    x = matrices / matrices.norm(dim=(-2, -1), keepdim=True).clamp(min=1e-12)
-    if has_fast_bf16(x.device.type):
-        x = x.bfloat16()
-    gram = x @ x.mT
-    # At full precision a wide matrix is cheaper to treat through its small Gram matrix alone.
-    through_gram = x.dtype != torch.bfloat16 and x.shape[-1] > 2 * x.shape[-2]
-    product = None
+    tall = x.shape[1] > x.shape[2]
+    x = x * torch.linalg.vector_norm(x, dim=(1, 2), keepdim=True).clamp(min=1e-12).reciprocal()
     for iteration in range(_ITERATIONS):
-        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
-        factor.diagonal(dim1=-2, dim2=-1).add_(a)
-        if through_gram:
-            product = factor if product is None else factor @ product
+        gram = x.mT @ x if tall else x @ x.mT
+        if iteration:
+            factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+            factor.diagonal(dim1=1, dim2=2).add_(a)
         else:
-            x = factor @ x
-        if iteration < _ITERATIONS - 1:
-            gram = factor @ gram @ factor if through_gram else x @ x.mT
-    return (x if product is None else product @ x).to(matrices.dtype)
+            # The squared Gram matrix bounds the largest singular value more tightly, which saves an iteration.
+            square = gram @ gram
+            scale = 0.98 * torch.linalg.vector_norm(square, dim=(1, 2), keepdim=True).float().clamp(min=1e-12) ** -0.25
+            factor = gram * (b * scale**3).to(x.dtype) + square * (c * scale**5).to(x.dtype)
+            factor.diagonal(dim1=1, dim2=2).add_(a * scale[:, 0])
+        x = x @ factor if tall else factor @ x
+    return x
 
 
 class Muon(torch.optim.AdamW):
@@ -48,53 +47,54 @@ class Muon(torch.optim.AdamW):
 
     @torch.no_grad()
     def step(self, closure: Callable[[], float] | None = None) -> Any:  # type: ignore[override]
+        by_shape = defaultdict(list)
         for group in self.param_groups:
-            if not group.get("muon"):
-                continue
-            by_shape = defaultdict(list)
             for weight in group["params"]:
-                if weight.grad is not None:
-                    by_shape[weight.shape].append(weight)
-            for shape, weights in by_shape.items():
-                for start in range(0, len(weights), 8):  # few enough to stay in the processor's cache
-                    self._update(weights[start : start + 8], group, 0.2 * max(shape) ** 0.5)
+                if group["muon"] and weight.grad is not None:
+                    by_shape[weight.shape].append((weight, group))
+        for alike in by_shape.values():
+            for start in range(0, len(alike), 8):  # few enough to stay in the processor's cache
+                self._update(alike[start : start + 8])
         return super().step(closure)
 
-    def _update(self, weights: list[Tensor], group: dict[str, Any], scale: float) -> None:
-        directions = weights[0].new_empty(len(weights), *weights[0].shape)
-        for weight, direction in zip(weights, directions, strict=True):
+    def _update(self, alike: list[tuple[Tensor, dict[str, Any]]]) -> None:
+        first = alike[0][0]
+        dtype = torch.bfloat16 if has_fast_bf16(first.device.type) else first.dtype
+        directions = first.new_empty(len(alike), *first.shape, dtype=dtype)
+        for (weight, _), direction in zip(alike, directions, strict=True):
             assert weight.grad is not None
             if not self.state[weight]:
                 self.state[weight].update(momentum=torch.zeros_like(weight), step=torch.zeros(()))
             momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
-            torch.lerp(weight.grad, momentum, _MOMENTUM, out=direction)
+            direction.copy_(weight.grad.lerp_(momentum, _MOMENTUM))
             weight.grad = None  # so that AdamW passes over it
-        for weight, update in zip(weights, orthogonalize(directions), strict=True):
+        scale = 0.2 * max(first.shape) ** 0.5
+        for (weight, group), update in zip(alike, orthogonalize(directions), strict=True):
             weight.mul_(1 - group["lr"] * group["weight_decay"]).add_(update, alpha=-group["lr"] * scale)
 
 
-def muon_groups(model: nn.Module, weight_decay: float) -> list[dict[str, Any]]:
-    """Hidden matrices for Muon; embeddings, biases and norms for AdamW."""
-    output = model.get_output_embeddings()  # type: ignore[operator]
-    hidden = {module.weight for module in model.modules() if isinstance(module, nn.Linear) and module is not output}
-    trainable = [weight for weight in model.parameters() if weight.requires_grad]
-    return [
-        {"params": [weight for weight in trainable if weight in hidden], "weight_decay": weight_decay, "muon": True},
-        {"params": [weight for weight in trainable if weight not in hidden], "weight_decay": 0.0},
-    ]
-
-
-def scaled_groups(model: nn.Module, rate: float, weight_decay: float) -> list[dict[str, Any]]:
-    """AdamW groups with a rate in proportion to each tensor's size.
+def _rate_factor(weight: Tensor) -> float:
+    """A power of two in proportion to the tensor's size.
 
     Adam moves every weight by about its rate. T5's tensors range in size from 0.04 to over 10, so one rate either
     wrecks the small ones or leaves the embeddings, new rows among them, where they started.
     """
+    size = float(weight.detach().norm()) / weight.numel() ** 0.5
+    return 2.0 ** round(math.log2(max(size / _USUAL_WEIGHT_SIZE, 0.25))) if size else 1.0
+
+
+def build_optimizer(
+    name: str, model: PreTrainedModel, args: TrainingArguments, undecayed: list[Tensor], scaled: bool = True
+) -> torch.optim.Optimizer:
+    """`scaled_adamw` or `muon`. Each tensor has a group of its own, so that a checkpoint restores its rate."""
+    embeddings, exempt = set(vocabulary_matrices(model)), set(undecayed)
+    hidden = {module.weight for module in model.modules() if isinstance(module, nn.Linear)} - embeddings
     groups = []
     for weight in model.parameters():
         if weight.requires_grad:
-            size = float(weight.detach().norm()) / weight.numel() ** 0.5
-            factor = max(size / _USUAL_WEIGHT_SIZE, 0.2) if size else 1.0
-            decay = weight_decay / factor if weight.dim() > 1 else 0.0
-            groups.append({"params": [weight], "lr": rate * factor, "weight_decay": decay})
-    return groups
+            factor = _rate_factor(weight) if scaled else 1.0
+            decay = args.weight_decay / factor if weight.dim() > 1 and weight not in exempt else 0.0
+            muon = name == "muon" and weight in hidden
+            groups.append({"params": [weight], "lr": args.learning_rate * factor, "weight_decay": decay, "muon": muon})
+    fused = all(weight.device.type in ("cpu", "cuda") for weight in model.parameters())
+    return Muon(groups, betas=(args.adam_beta1, args.adam_beta2), eps=args.adam_epsilon, fused=fused)

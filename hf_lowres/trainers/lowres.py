@@ -1,0 +1,378 @@
+"""`LowResTrainer`: a `Seq2SeqTrainer` that takes raw text and is fast by default."""
+
+import contextlib
+import copy
+import itertools
+import logging
+import math
+import os
+import time
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate.utils import broadcast_object_list
+from datasets import Dataset
+from peft import PeftModel
+from safetensors.torch import save_file
+from transformers import (
+    EarlyStoppingCallback,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+    PrinterCallback,
+    ProgressCallback,
+    Seq2SeqTrainer,
+)
+from transformers.trainer_utils import EvalLoopOutput, EvalPrediction, TrainOutput
+
+from hf_lowres.collators.codec import Codec
+from hf_lowres.collators.text_pair import IGNORED_LABEL, TextPairCollator
+from hf_lowres.corpus.columns import as_parallel, column, directions
+from hf_lowres.corpus.split import sample_corpus
+from hf_lowres.errors import InputError
+from hf_lowres.evaluation.corpus_scores import score_directions
+from hf_lowres.families.notes import ModelNotes
+from hf_lowres.generation.translator import Translator
+from hf_lowres.hardware import keep_freed_memory, use_all_cores
+from hf_lowres.hub.upload import push_model
+from hf_lowres.trainers import budget, defaults
+from hf_lowres.trainers.arguments import LowResArguments
+from hf_lowres.trainers.averaging import average_checkpoints, checkpoints_to_average
+from hf_lowres.trainers.batching import StepLoader, StepSampler, estimate_tokens, step_loader
+from hf_lowres.trainers.lora import merged, train_new_rows, with_lora
+from hf_lowres.trainers.loss import loss_as_forward, summed_loss
+from hf_lowres.trainers.optimizers import build_optimizer
+from hf_lowres.trainers.progress import Progress
+from hf_lowres.trainers.setup import model_and_tokenizer, set_directions, set_dropout
+
+logger = logging.getLogger(__name__)
+
+
+class LowResTrainer(Seq2SeqTrainer):
+    """Trains on a corpus of raw text. `model` is a model, a folder or a Hub id; the rest is as in `Seq2SeqTrainer`.
+
+    `compute_metrics` receives translations and references as text, and `predict` returns text.
+    """
+
+    def __init__(
+        self,
+        model: PreTrainedModel | str | os.PathLike[str],
+        args: LowResArguments | None = None,
+        data_collator: Any = None,
+        train_dataset: Dataset | None = None,
+        eval_dataset: Dataset | dict[str, Dataset] | None = None,
+        processing_class: PreTrainedTokenizerBase | None = None,
+        **options: Any,
+    ) -> None:
+        # What `minutes` counts from, and how many test rows it leaves time for.
+        self.started, self.rows_to_translate_afterwards = time.monotonic(), 0
+        self.averaged_steps: list[int] = []
+        use_all_cores()
+        keep_freed_memory()
+        args = copy.copy(args or LowResArguments())
+        if not isinstance(args, LowResArguments):
+            raise InputError(f"{type(self).__name__} takes LowResArguments, which has every Trainer setting too.")
+        if args.n_gpu > 1:
+            raise InputError("To train on several GPUs, start with `accelerate launch`; else set CUDA_VISIBLE_DEVICES.")
+        if eval_dataset is None:
+            args.eval_strategy, args.load_best_model_at_end = "no", False
+        elif isinstance(eval_dataset, dict) and args.metric_for_best_model in ("chrf", "bleu", "loss"):
+            args.metric_for_best_model = f"{next(iter(eval_dataset))}_{args.metric_for_best_model}"
+        self.languages = getattr(data_collator, "source_lang", None), getattr(data_collator, "target_lang", None)
+        train_dataset = None if train_dataset is None else self._corpus(train_dataset)
+        tokenizer = processing_class or getattr(data_collator, "tokenizer", None)
+        model, tokenizer = model_and_tokenizer(model, tokenizer, train_dataset)
+        self.stock_model = model.get_base_model() if isinstance(model, PeftModel) else model
+        self.codec = Codec(tokenizer, self.stock_model)
+        self._prepare_model(args)
+        if args.lora_rank and not isinstance(model, PeftModel):
+            model = with_lora(model, args.lora_rank)
+        self.partly_frozen = train_new_rows(self.stock_model) if isinstance(model, PeftModel) else []
+        self.clean_collator = TextPairCollator(
+            tokenizer, self.stock_model, source_lang=self.languages[0], target_lang=self.languages[1]
+        )
+        collator = data_collator or self.clean_collator
+        super().__init__(model, args, collator, train_dataset, eval_dataset, tokenizer, **options)
+        self.model_accepts_loss_kwargs = True  # has the labels of a whole step counted
+        self._choose_callbacks()
+        if train_dataset is not None:
+            set_directions(
+                self.stock_model, self.codec, directions(train_dataset), int(self.row_tokens[:, 1].max()), args
+            )
+
+    def _corpus(self, corpus: Dataset) -> Dataset:
+        if not len(corpus):
+            raise InputError("The corpus has no rows.")
+        return as_parallel(corpus, *self.languages)
+
+    def _prepare_model(self, args: LowResArguments) -> None:
+        family = self.codec.family
+        if args.fp16 and family.overflows_in_fp16:
+            raise InputError(f"{family.name} overflows in fp16. Use bf16 or full precision.")
+        family.prepare(self.stock_model)
+        if args.dropout is not None:
+            set_dropout(self.stock_model, family, args.dropout)
+        self.from_scratch = ModelNotes.of(self.stock_model.config).from_scratch
+
+    def _choose_callbacks(self) -> None:
+        self.remove_callback(PrinterCallback)
+        self.remove_callback(ProgressCallback)
+        self.add_callback(Progress)
+        stops_early = any(isinstance(callback, EarlyStoppingCallback) for callback in self.callback_handler.callbacks)
+        if self.args.early_stopping_patience and self.args.load_best_model_at_end and not stops_early:
+            self.add_callback(EarlyStoppingCallback(self.args.early_stopping_patience))
+
+    # Batches
+
+    @cached_property
+    def row_tokens(self) -> np.ndarray:
+        return estimate_tokens(self.train_dataset, self.data_collator)
+
+    def _sampler(self, tokens: np.ndarray, **batching: int) -> StepSampler:
+        args = self.args
+        seed = args.seed if args.data_seed is None else args.data_seed
+        return StepSampler(tokens, seed=seed, process=args.process_index, processes=args.world_size, **batching)
+
+    def get_train_dataloader(self) -> StepLoader:
+        if self.train_dataset is None:
+            raise InputError("Training needs a train_dataset.")
+        args, tokens = self.args, self.row_tokens.sum(axis=1)
+        rounds, on_cpu = args.gradient_accumulation_steps, args.device.type == "cpu"
+        sampler = self._sampler(
+            tokens,
+            step_tokens=args.batch_tokens or defaults.step_tokens(float(tokens.sum()), self.from_scratch, on_cpu),
+            step_rows=args.per_device_train_batch_size * rounds * args.world_size,
+            rounds=rounds,
+        )
+        return step_loader(self.train_dataset, self.data_collator, sampler, args.dataloader_num_workers)
+
+    def _evaluation_loader(self, corpus: Dataset) -> StepLoader:
+        tokens = estimate_tokens(corpus, self.clean_collator).sum(axis=1)
+        return step_loader(corpus, self.clean_collator, self._sampler(tokens, step_tokens=2000 * self.args.world_size))
+
+    def get_eval_dataloader(self, eval_dataset: Dataset | str | None = None) -> StepLoader:
+        if eval_dataset is None or isinstance(eval_dataset, str):
+            eval_dataset = self.eval_dataset if eval_dataset is None else self.eval_dataset[eval_dataset]
+        if eval_dataset is None:
+            raise InputError("Evaluation needs an eval_dataset.")
+        rows = self.args.validation_examples if self.is_in_train else None
+        return self._evaluation_loader(sample_corpus(self._corpus(eval_dataset), rows))
+
+    def get_test_dataloader(self, test_dataset: Dataset) -> StepLoader:
+        return self._evaluation_loader(self._corpus(test_dataset))
+
+    # Updates
+
+    def compute_loss(
+        self,
+        model: torch.nn.Module,
+        inputs: dict[str, Any],
+        return_outputs: bool = False,
+        num_items_in_batch: Any = None,
+    ) -> Any:
+        """This batch's part of the mean loss over all the labels of an optimiser step."""
+        if return_outputs or self.compute_loss_func:
+            return super().compute_loss(model, inputs, return_outputs, num_items_in_batch)
+        outer = model.module if isinstance(model, torch.nn.parallel.DistributedDataParallel) else model
+        smoothing = self.args.label_smoothing_factor
+        with self.accelerator.autocast(), loss_as_forward(outer, self.stock_model, self.codec.family, smoothing):
+            loss = model(inputs)
+        if num_items_in_batch is None:
+            return loss / (inputs["labels"] != IGNORED_LABEL).sum()
+        return loss * self.args.world_size / num_items_in_batch  # processes average their gradients
+
+    def floating_point_ops(self, inputs: dict[str, Any]) -> int:
+        return 0  # the stock estimate walks the whole model at every step
+
+    @property
+    def optimizer_name(self) -> str:
+        if self.args.optimizer != "auto":
+            return self.args.optimizer
+        return "stock" if isinstance(self.model, PeftModel) else defaults.optimizer(self.from_scratch)
+
+    def create_optimizer(self, model: torch.nn.Module | None = None) -> torch.optim.Optimizer:
+        if self.optimizer is None and self.optimizer_name != "stock":
+            name, scaled = self.optimizer_name, not self.from_scratch
+            self.optimizer: Any = build_optimizer(name, self.stock_model, self.args, self.partly_frozen, scaled)
+        return super().create_optimizer(model)
+
+    def get_decay_parameter_names(self, model: torch.nn.Module) -> list[str]:
+        exempt = {name for name, weight in model.named_parameters() if any(weight is m for m in self.partly_frozen)}
+        return [name for name in super().get_decay_parameter_names(model) if name not in exempt]
+
+    def _prepare_for_training(self, *arguments: Any) -> Any:
+        prepared = super()._prepare_for_training(*arguments)
+        # accelerate leaves mixed precision on the model itself, where it would outlast training.
+        self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False)
+        return prepared
+
+    # The run
+
+    def train(self, resume_from_checkpoint: str | bool | None = None, **options: Any) -> TrainOutput:
+        args, loader = self.args, self.get_train_dataloader()
+        steps_in_epoch = len(loader) // args.gradient_accumulation_steps
+        if args.learning_rate is None:
+            args.learning_rate = defaults.learning_rate(self.optimizer_name, self.from_scratch, self.model)
+        if args.max_steps <= 0 and args.minutes:
+            most = args.num_train_epochs or defaults.most_useful_epochs(steps_in_epoch, self.from_scratch)
+            args.max_steps = self._steps_in_budget(loader, math.ceil(most * steps_in_epoch))
+        elif args.max_steps <= 0:
+            epochs = args.num_train_epochs or defaults.epochs(steps_in_epoch, self.from_scratch)
+            args.max_steps = math.ceil(epochs * steps_in_epoch)
+        output = super().train(resume_from_checkpoint, **options)
+        if args.average_checkpoints:
+            self._average()
+        notes = ModelNotes.of(self.stock_model.config)
+        notes.from_scratch = False  # from now on it is a parent like any other
+        notes.store(self.stock_model.config)
+        return output
+
+    def _steps_in_budget(self, loader: StepLoader, most: int) -> int:
+        args, folder = self.args, Path(self.args.output_dir)
+        [steps] = broadcast_object_list([budget.saved_steps(folder, args.minutes)])
+        if steps:
+            return steps
+        devices = [args.device] if args.device.type != "cpu" else []
+        with torch.random.fork_rng(devices, device_type=args.device.type if devices else "cuda"):
+            step, row = self._step_seconds(loader), self._row_seconds()
+        validation = row * len(self.get_eval_dataloader(self._first_eval()).dataset) if self._validates() else 0.0
+        afterwards = row * self.rows_to_translate_afterwards * (self.stock_model.generation_config.num_beams or 1)
+        available = 60 * args.minutes - (time.monotonic() - self.started) - afterwards - budget.CLOSING_SECONDS
+        interval = len(loader) / args.gradient_accumulation_steps if args.eval_strategy == "epoch" else args.eval_steps
+        fitting = budget.steps_that_fit(available, step, validation, interval if self._validates() else 0)
+        [steps] = broadcast_object_list([min(fitting, most)])
+        if steps < 1:
+            needed = args.minutes + (10 * step + 5 * validation - available) / 60
+            raise InputError(f"{args.minutes:g} minutes leave no time to train. Give at least {math.ceil(needed)}.")
+        logger.info("%s steps fit into %g minutes, at %.2f seconds each.", f"{steps:,}", args.minutes, step)
+        if args.should_save:
+            budget.save_steps(folder, args.minutes, steps)
+        return steps
+
+    def _validates(self) -> bool:
+        return self.args.eval_strategy != "no"
+
+    def _first_eval(self) -> str | None:
+        return next(iter(self.eval_dataset)) if isinstance(self.eval_dataset, dict) else None
+
+    def _step_seconds(self, loader: StepLoader) -> float:
+        """Real steps at a rate of zero, with an optimiser that is then thrown away."""
+        given, self.optimizer = self.optimizer, None
+        optimizer, self.optimizer = self.create_optimizer(), given
+        for group in optimizer.param_groups:
+            group["lr"] = 0.0
+        batches = itertools.chain.from_iterable(itertools.repeat(loader))
+
+        def step() -> None:
+            for batch in itertools.islice(batches, self.args.gradient_accumulation_steps):
+                self.compute_loss(self.model.train(), self._prepare_inputs(batch), False, 1000).backward()
+            torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
+            optimizer.step()
+            self.model.zero_grad()
+
+        return budget.seconds_each(step, allowance=min(5.0, 0.6 * self.args.minutes))
+
+    def _row_seconds(self) -> float:
+        """The time to translate a row greedily, when the output is somewhat longer than its reference."""
+        if not self._validates() and not self.rows_to_translate_afterwards:
+            return 0.0
+        rows = np.argsort(self.row_tokens[:, 0])[int(0.6 * len(self.row_tokens)) :][:64]
+        length = round(1.5 * float(self.row_tokens[:, 1].mean())) + 2
+        corpus = self.train_dataset.select(rows, keep_in_memory=True)
+        seconds = budget.seconds(lambda: self._translate(corpus, min_new_tokens=length, max_new_tokens=length))
+        return seconds / len(rows)
+
+    def _average(self) -> None:
+        """Average checkpoints, unless that validates worse than the best one alone."""
+        self.accelerator.wait_for_everyone()
+        folders = checkpoints_to_average(self.args, self.state)
+        if len(folders) < 2:
+            return
+        average_checkpoints(self.model, folders)
+        self.averaged_steps = [int(folder.name.split("-")[-1]) for folder in folders]
+        if self.args.load_best_model_at_end and self.state.best_model_checkpoint:
+            self.is_in_train = True  # so that it is measured as the checkpoints were
+            metrics = self.evaluate(metric_key_prefix="average")
+            self.is_in_train = False
+            gain = metrics["average_" + self.args.metric_for_best_model.removeprefix("eval_")] - self.state.best_metric
+            if gain * (1 if self.args.greater_is_better else -1) < 0:
+                logger.info("The average of %d checkpoints validates worse than the best, which stays.", len(folders))
+                self.averaged_steps = []
+                self._load_best_model()
+
+    # Evaluation
+
+    def _translate(self, corpus: Dataset, **options: Any) -> list[str]:
+        """During training: greedily, in mixed precision and within a length that suits the source."""
+        translator = Translator(self.stock_model, self.processing_class, quiet=True)
+        options = getattr(self, "_gen_kwargs", {}) | options
+        quick = self.is_in_train or "min_new_tokens" in options
+        if quick and "min_new_tokens" not in options:
+            sources, targets = self.row_tokens.sum(axis=0)
+            options["length_ratio"] = 1.6 * float(targets / sources)
+        with self.accelerator.autocast() if quick else contextlib.nullcontext():
+            return translator.translate_corpus(corpus, shared=True, **options | ({"num_beams": 1} if quick else {}))
+
+    @torch.no_grad()
+    def _mean_loss(self, loader: StepLoader) -> float:
+        totals = torch.zeros(2, device=self.args.device)
+        self.model.eval()
+        with self.accelerator.autocast() if self.is_in_train else contextlib.nullcontext():
+            for batch in map(self._prepare_inputs, loader):
+                totals[0] += summed_loss(self.stock_model, self.codec.family, 0.0, batch)
+                totals[1] += (batch["labels"] != IGNORED_LABEL).sum()
+        loss, labels = self.accelerator.reduce(totals, "sum").tolist()
+        return loss / labels
+
+    def evaluation_loop(
+        self, dataloader: StepLoader, description: str, metric_key_prefix: str = "eval", **_: Any
+    ) -> EvalLoopOutput:
+        """Loss, and chrF and BLEU against raw references; with several directions, their mean and each one's."""
+        corpus = dataloader.dataset.corpus  # type: ignore[attr-defined]
+        metrics, translations, references = {"loss": self._mean_loss(dataloader)}, None, None
+        if not self.args.prediction_loss_only:
+            translations, references = self._translate(corpus), column(corpus, "target")
+            scores = score_directions(corpus, translations)
+            for metric in ("chrf", "bleu"):
+                values = {f"{metric}_{name}": entry.value(metric) for name, entry in scores.items()}
+                metrics |= {metric: fmean(values.values())} | (values if len(values) > 1 else {})
+            if self.compute_metrics:
+                metrics |= self.compute_metrics(EvalPrediction(translations, references))
+        named = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
+        return EvalLoopOutput(translations, references, named, len(corpus))
+
+    # Saving
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        """Save a stock model, with any adapters merged, and its tokenizer. Never the arguments, which hold tokens."""
+        if not self.args.should_save:
+            return
+        folder = Path(output_dir or self.args.output_dir)
+        folder.mkdir(parents=True, exist_ok=True)
+        if _internal_call and isinstance(self.model, PeftModel):
+            trained = {name: weight.detach() for name, weight in self.model.named_parameters() if weight.requires_grad}
+            save_file(trained, folder / "model.safetensors")
+            return
+        (merged(self.model) if isinstance(self.model, PeftModel) else self.model).save_pretrained(folder)
+        self.processing_class.save_pretrained(folder)
+
+    def push_to_hub(self, repo_id: str | None = None, *, private: bool = True, token: str | None = None) -> str | None:
+        """Save, and upload the model, its tokenizer and any card and results. Nothing else in the folder goes up."""
+        if not (repo_id := repo_id or self.args.hub_model_id):
+            raise InputError("Name the repository, as in trainer.push_to_hub('your-name/your-model').")
+        self.save_model()
+        if not self.is_world_process_zero():
+            return None
+        return push_model(self.args.output_dir, repo_id, private=private, token=token or self.args.hub_token)
+
+    def _load_best_model(self) -> None:
+        self.accelerator.wait_for_everyone()
+        average_checkpoints(self.model, [self.state.best_model_checkpoint])
+
+    def _issue_warnings_after_load(self, load_result: Any) -> None:
+        """Tied and frozen weights are missing by design. The stock method would tie an untied output layer."""
+        if load_result.unexpected_keys:
+            raise InputError(f"The checkpoint is of another model: it holds {load_result.unexpected_keys[0]}.")

@@ -1,0 +1,1 @@
+"""Tokenizer and embedding surgery, and new models for corpora that no parent suits."""

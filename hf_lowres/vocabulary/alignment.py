@@ -1,0 +1,35 @@
+"""Which target pieces a source piece translates, judged by the pairs in which they occur together."""
+
+import numpy as np
+from datasets import Dataset
+from scipy.sparse import csr_array
+from transformers import PreTrainedTokenizerBase
+
+from hf_lowres.corpus.columns import as_parallel, column
+from hf_lowres.corpus.split import sample_corpus
+
+_MOST_PAIRS = 50_000
+_PARTNERS = 3
+
+
+def source_partners(
+    tokenizer: PreTrainedTokenizerBase, corpus: Dataset, tokens: list[int]
+) -> dict[int, dict[int, float]]:
+    """For those tokens that are mostly read and seldom written, the closest target tokens and their Dice scores."""
+    corpus = sample_corpus(as_parallel(corpus), _MOST_PAIRS)
+
+    def occurrences(side: str, argument: str) -> csr_array:
+        encoded = tokenizer(**{argument: column(corpus, side)}, add_special_tokens=False, verbose=False)["input_ids"]
+        rows, ids = np.array([(row, token) for row, found in enumerate(encoded) for token in set(found)]).T
+        return csr_array((np.ones(len(ids), np.float32), (rows, ids)), (len(corpus), len(tokenizer)))
+
+    sources, targets = occurrences("source", "text"), occurrences("target", "text_target")
+    read, written = sources.sum(axis=0), targets.sum(axis=0)
+    tokens = [token for token in tokens if read[token] > 4 * written[token]]
+    together, partners = (sources[:, tokens].T @ targets).tocsr(), {}
+    for row, token in enumerate(tokens):
+        found = slice(together.indptr[row], together.indptr[row + 1])
+        others = together.indices[found]
+        dice = 2 * together.data[found] / (read[token] + written[others] + 2)
+        partners[token] = {int(others[i]): float(dice[i]) for i in np.argsort(-dice, kind="stable")[:_PARTNERS]}
+    return partners

@@ -1,0 +1,72 @@
+"""How well a tokenizer spells a text."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from transformers import PreTrainedTokenizerBase
+
+from hf_lowres.corpus.columns import normalize_text
+from hf_lowres.vocabulary.words import alphabet, count_words
+
+
+def lost_characters(
+    tokenizer: PreTrainedTokenizerBase, texts: Iterable[str], target: bool = False
+) -> dict[str, str | None]:
+    """The characters that do not survive the tokenizer, and what becomes of each. None means unknown."""
+    characters = alphabet(texts)
+    if not characters:
+        return {}
+    # Doubled, so that WordPiece meets each one inside a word too.
+    probes = {"text_target" if target else "text": [character * 2 for character in characters]}
+    lost: dict[str, str | None] = {}
+    for character, ids in zip(characters, tokenizer(**probes, add_special_tokens=False)["input_ids"], strict=True):
+        if tokenizer.unk_token_id in ids:
+            lost[character] = None
+        elif character not in (decoded := tokenizer.decode(ids).replace(" ", "")):
+            lost[character] = decoded[: len(decoded) // 2]
+    return lost
+
+
+def show_characters(characters: Iterable[str], most: int = 30) -> str:
+    shown = [c if c.isprintable() else f"U+{ord(c):04X}" for c in characters]
+    return " ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+
+
+@dataclass(frozen=True)
+class Loss:
+    character: str
+    becomes: str | None
+    count: int
+    example: str
+
+
+@dataclass(frozen=True)
+class VocabularyReport:
+    tokens_per_word: float
+    unknown: list[Loss]
+    rewritten: list[Loss]
+
+
+def token_count(tokenizer: PreTrainedTokenizerBase, texts: Sequence[str], target: bool = False) -> int:
+    side = {"text_target" if target else "text": [normalize_text(text) for text in texts]}
+    return sum(map(len, tokenizer(**side, add_special_tokens=False, verbose=False)["input_ids"]))
+
+
+def vocabulary_report(
+    tokenizer: PreTrainedTokenizerBase, texts: Sequence[str], target: bool = False
+) -> VocabularyReport:
+    """`target` is for text that the model writes, which Marian segments differently. Spaces delimit words."""
+    sample = texts[:: max(1, len(texts) // 5000)]
+    words = count_words(texts)[0]
+    lost = lost_characters(tokenizer, words, target)
+    counts, examples = dict.fromkeys(lost, 0), {}  # type: ignore[var-annotated]
+    for word, count in words.most_common():
+        for character in lost.keys() & set(word):
+            counts[character] += count * word.count(character)
+            examples.setdefault(character, word.strip()[max(0, word.index(character) - 10) :][:20])
+    losses = [Loss(c, lost[c], counts[c], examples[c]) for c in sorted(lost, key=lambda c: -counts[c])]
+    return VocabularyReport(
+        token_count(tokenizer, sample, target) / max(1, sum(len(text.split()) for text in sample)),
+        [loss for loss in losses if loss.becomes is None],
+        [loss for loss in losses if loss.becomes is not None],
+    )
