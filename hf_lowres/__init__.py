@@ -1,1 +1,93 @@
+"""Translation and generation for languages with little data. Names load their modules on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+_EXPORTS = {
+    "cli.script": [
+        "add_publishing",
+        "add_settings",
+        "chosen_settings",
+        "is_main_process",
+        "portable_flags",
+        "run_script",
+    ],
+    "collators.text_pair": ["TextPairCollator"],
+    "corpus.avenue": ["AVENUE_CREDIT", "AVENUE_LICENSE", "load_avenue"],
+    "corpus.clean": ["clean_corpus"],
+    "corpus.columns": ["reverse_corpus"],
+    "corpus.ledger": ["Ledger"],
+    "corpus.load": ["load_corpus"],
+    "corpus.mix": ["mix_corpora"],
+    "corpus.sample": ["SAMPLE_CREDIT", "generate_sample"],
+    "corpus.split": ["sample_corpus", "split_corpus"],
+    "errors": ["InputError"],
+    "evaluation.corpus_scores": ["score_table"],
+    "evaluation.metrics": ["Bleu", "Chrf", "ChrfPlusPlus"],
+    "evaluation.scores": ["score"],
+    "families.loading": ["load_config", "load_pretrained"],
+    "generation.translator": ["Translator"],
+    "hub.upload": ["push_model"],
+    "recipes.compare": ["compare_runs"],
+    "recipes.train": ["train_translator"],
+    "trainers.arguments": ["LowResArguments"],
+    "trainers.averaging": ["average_checkpoints"],
+    "trainers.lowres": ["LowResTrainer"],
+    "vocabulary.extend": ["extend_vocabulary"],
+    "vocabulary.language": ["add_language"],
+    "vocabulary.remap": ["remap_by_frequency"],
+    "vocabulary.report": ["vocabulary_report"],
+    "vocabulary.scratch": ["build_from_scratch"],
+    "vocabulary.trim": ["trim_vocabulary"],
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = list(_MODULES)
+
+if TYPE_CHECKING:
+    from hf_lowres.cli.script import (
+        add_publishing,
+        add_settings,
+        chosen_settings,
+        is_main_process,
+        portable_flags,
+        run_script,
+    )
+    from hf_lowres.collators.text_pair import TextPairCollator
+    from hf_lowres.corpus.avenue import AVENUE_CREDIT, AVENUE_LICENSE, load_avenue
+    from hf_lowres.corpus.clean import clean_corpus
+    from hf_lowres.corpus.columns import reverse_corpus
+    from hf_lowres.corpus.ledger import Ledger
+    from hf_lowres.corpus.load import load_corpus
+    from hf_lowres.corpus.mix import mix_corpora
+    from hf_lowres.corpus.sample import SAMPLE_CREDIT, generate_sample
+    from hf_lowres.corpus.split import sample_corpus, split_corpus
+    from hf_lowres.errors import InputError
+    from hf_lowres.evaluation.corpus_scores import score_table
+    from hf_lowres.evaluation.metrics import Bleu, Chrf, ChrfPlusPlus
+    from hf_lowres.evaluation.scores import score
+    from hf_lowres.families.loading import load_config, load_pretrained
+    from hf_lowres.generation.translator import Translator
+    from hf_lowres.hub.upload import push_model
+    from hf_lowres.recipes.compare import compare_runs
+    from hf_lowres.recipes.train import train_translator
+    from hf_lowres.trainers.arguments import LowResArguments
+    from hf_lowres.trainers.averaging import average_checkpoints
+    from hf_lowres.trainers.lowres import LowResTrainer
+    from hf_lowres.vocabulary.extend import extend_vocabulary
+    from hf_lowres.vocabulary.language import add_language
+    from hf_lowres.vocabulary.remap import remap_by_frequency
+    from hf_lowres.vocabulary.report import vocabulary_report
+    from hf_lowres.vocabulary.scratch import build_from_scratch
+    from hf_lowres.vocabulary.trim import trim_vocabulary
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'hf_lowres' has no attribute {name!r}")
+    return getattr(import_module(f"hf_lowres.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -65,17 +65,17 @@ def _aligned_records(source: Path, target: Path, languages: dict[str, str | None
             yield {"source": source_text, "target": target_text, "place": f"{source}:{number}"}
 
 
+def is_table(path: Path, encoding: str) -> bool:
+    if path.suffix.lower() in READERS:
+        return True
+    head = [line for line in islice(read_lines(path, encoding), 50) if line]
+    return sum("\t" in line.strip() for line in head) > len(head) / 2  # spreadsheets save such text as `.txt`
+
+
 def _records(
     paths: list[Path], languages: dict[str, str | None], named: dict[str, str], encoding: str
 ) -> Iterator[Record]:
-    def is_table(path: Path) -> bool:
-        # Spreadsheets save tab-separated text as `.txt`.
-        head = (
-            [] if path.suffix.lower() in READERS else [line for line in islice(read_lines(path, encoding), 50) if line]
-        )
-        return path.suffix.lower() in READERS or sum("\t" in line.strip() for line in head) > len(head) / 2
-
-    plain = [path for path in paths if not is_table(path)]
+    plain = [path for path in paths if not is_table(path, encoding)]
     if len(plain) % 2:
         raise InputError(
             f"{plain[-1]}: plain text needs a second, line-aligned file. Tables end in {', '.join(READERS)}."

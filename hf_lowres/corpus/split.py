@@ -22,11 +22,17 @@ def drop_overlaps(corpus: Dataset, others: Sequence[Dataset], reason: str, ledge
     return drop_rows(corpus, [reason if shared else None for shared in overlapping(corpus, others)], ledger)
 
 
-def sample_corpus(corpus: Dataset, rows: int | None, seed: int = 0) -> Dataset:
+def sample_corpus(corpus: Dataset, rows: int | None, seed: int = 0, ledger: Ledger | None = None) -> Dataset:
     """At most `rows` rows, chosen at random and kept in order. A larger sample holds every smaller one."""
     if rows is None or rows >= len(corpus):
         return corpus
-    return take_rows(corpus, np.sort(np.random.default_rng(seed).permutation(len(corpus))[:rows]))
+    if rows < 1:
+        raise InputError(f"A sample cannot have {rows} rows.")
+    chosen = np.zeros(len(corpus), bool)
+    chosen[np.random.default_rng(seed).permutation(len(corpus))[:rows]] = True
+    if ledger is None:
+        return take_rows(corpus, np.flatnonzero(chosen))
+    return drop_rows(corpus, [None if kept else "outside the sample" for kept in chosen], ledger)
 
 
 def _units(corpus: Dataset) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Lines of a text file."""
 
 from collections.abc import Iterator
+from io import BufferedIOBase
 from pathlib import Path
 
 import regex
@@ -13,26 +14,30 @@ MAX_LINE_CHARACTERS = 50_000_000
 _LINE_END = regex.compile(r"\r*\n|\r(?=[^\r\n])")
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Stream the lines of a file without their ends. A byte-order mark overrides `encoding`."""
+def decode_lines(stream: BufferedIOBase, name: str, encoding: str = "utf-8") -> Iterator[str]:
+    """Lines without their ends, as they arrive. A byte-order mark overrides `encoding`."""
     if webencodings.lookup(encoding) is None:
         raise InputError(f"{encoding!r} is not an encoding. Common ones are utf-8, windows-1252 and macintosh.")
     number, rest = 0, ""
-    with path.open("rb") as file:
-        try:
-            chunks, _ = webencodings.iter_decode(iter(lambda: file.read(1 << 20), b""), encoding, errors="strict")
-            for chunk in chunks:
-                text = rest + chunk
-                *lines, rest = _LINE_END.split(text) if "\r" in text else text.split("\n")
-                number += len(lines)
-                yield from lines
-                if len(rest) > MAX_LINE_CHARACTERS:
-                    raise InputError(f"{path}:{number + 1}: the line is over {MAX_LINE_CHARACTERS:,} characters long.")
-        except UnicodeDecodeError as error:
-            number += error.object[: error.start].count(b"\n") + 1
-            raise InputError(
-                f"{path}:{number}: not {error.encoding} text. Save the file as UTF-8, or name its encoding, "
-                "as in --encoding windows-1252."
-            ) from None
+    try:
+        chunks, _ = webencodings.iter_decode(iter(lambda: stream.read1(1 << 20), b""), encoding, errors="strict")
+        for chunk in chunks:
+            text = rest + chunk
+            *lines, rest = _LINE_END.split(text) if "\r" in text else text.split("\n")
+            number += len(lines)
+            yield from lines
+            if len(rest) > MAX_LINE_CHARACTERS:
+                raise InputError(f"{name}:{number + 1}: the line is over {MAX_LINE_CHARACTERS:,} characters long.")
+    except UnicodeDecodeError as error:
+        number += error.object[: error.start].count(b"\n") + 1
+        raise InputError(
+            f"{name}:{number}: not {error.encoding} text. Save the file as UTF-8, or name its encoding, "
+            "as in --encoding windows-1252."
+        ) from None
     if rest:
         yield rest.rstrip("\r")
+
+
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    with path.open("rb") as file:
+        yield from decode_lines(file, str(path), encoding)

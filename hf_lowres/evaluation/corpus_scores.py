@@ -1,6 +1,6 @@
 """Scores of a corpus's translations, for each direction and beside copying the source."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -41,6 +41,24 @@ def score_table(summary: dict[str, Any]) -> str:
     for name, entry in summary["directions"].items():
         rows.append([name, "model", f"{entry['examples']:,}", *cells(entry)])
         rows.append([name, "copy the source", f"{entry['examples']:,}", *cells(entry["copy"])])
+    return markdown_table(rows)
+
+
+def signatures(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    """The distinct (metric, signature) pairs behind a summary."""
+    entries = summary["directions"].values()
+    return list(dict.fromkeys((METRICS[name], entry["signatures"][name]) for entry in entries for name in METRICS))
+
+
+def comparison_table(systems: Mapping[str, Mapping[str, Scores]]) -> str:
+    """Each system's scores by direction, and its gain over the first system that has the direction."""
+    rows = [["Direction", "System", "BLEU", "chrF", "BLEU gain", "chrF gain"]]
+    for direction in dict.fromkeys(direction for scores in systems.values() for direction in scores):
+        found = {name: scores[direction] for name, scores in systems.items() if direction in scores}
+        first = next(iter(found.values()))
+        for name, scores in found.items():
+            gains = ["" if scores is first else str(scores.compare(first, metric)) for metric in ("bleu", "chrf")]
+            rows.append([direction, name, scores.describe("bleu"), scores.describe("chrf"), *gains])
     return markdown_table(rows)
 
 

@@ -1,0 +1,3 @@
+from hf_lowres.cli import main
+
+main()

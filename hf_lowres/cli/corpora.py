@@ -1,0 +1,39 @@
+"""The flags that say how to read a corpus."""
+
+import argparse
+import re
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+    from hf_lowres.corpus.ledger import Ledger
+
+CORPUS_HELP = "tables, or line-aligned files two at a time; bo-zh=FILE gives a file its own languages"
+
+
+def add_corpus_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--source-lang", metavar="CODE", help="as in es, spa or spa_Latn")
+    parser.add_argument("--target-lang", metavar="CODE")
+    for role in ("source", "target", "group"):
+        parser.add_argument(f"--{role}-column", metavar="NAME", help=f"the {role} column's name or number")
+    parser.add_argument("--encoding", default="utf-8", help="of files without a byte-order mark (utf-8)")
+
+
+def read_corpus(names: list[str], options: argparse.Namespace, ledger: "Ledger | None" = None) -> "Dataset":
+    from hf_lowres.corpus.load import load_corpus
+    from hf_lowres.corpus.mix import concatenate
+
+    def parsed(name: str) -> tuple[str, ...]:
+        labelled = None if Path(name).exists() else re.fullmatch(r"(\w+)-(\w+)=(.+)", name)
+        return labelled.groups() if labelled else (options.source_lang, options.target_lang, name)
+
+    layout = {name: getattr(options, name) for name in ("source_column", "target_column", "group_column", "encoding")}
+    return concatenate(
+        [
+            load_corpus([file for *_, file in files], source_lang=source, target_lang=target, ledger=ledger, **layout)
+            for (source, target), files in groupby(map(parsed, names), key=lambda entry: entry[:2])
+        ]
+    )

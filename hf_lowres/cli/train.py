@@ -1,0 +1,42 @@
+"""Train a model on a corpus, score it, and write its card."""
+
+import argparse
+import time
+
+from hf_lowres.cli.corpora import CORPUS_HELP, add_corpus_flags, read_corpus
+from hf_lowres.cli.script import add_settings, chosen_settings, is_main_process
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpus", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
+    parser.add_argument("--output-dir", required=True, metavar="DIR")
+    for name in ("validation", "test"):
+        parser.add_argument(f"--{name}", nargs="+", metavar="FILE", help="held out from the corpus if not given")
+    add_corpus_flags(parser)
+    add_settings(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    started = time.monotonic()
+    from hf_lowres.corpus.clean import clean_corpus, restyle_corpus
+    from hf_lowres.corpus.ledger import Ledger
+    from hf_lowres.corpus.split import split_corpus
+    from hf_lowres.evaluation.corpus_scores import score_table
+    from hf_lowres.recipes.train import train_translator
+
+    settings, ledger = chosen_settings(options, options.others), Ledger()
+    style = {name: settings.get(name, False) for name in ("lowercase", "ascii_fold")}
+    corpus = clean_corpus(read_corpus(options.corpus, options, ledger), ledger=ledger, **style)
+    given = {
+        name: restyle_corpus(read_corpus(files, options, ledger), **style)
+        for name, files in (("validation", options.validation), ("test", options.test))
+        if files
+    }
+    splits = split_corpus(corpus, seed=settings.get("seed", 42), ledger=ledger, **given)
+    results = train_translator(splits, options.output_dir, ledger=ledger, started=started, **settings).results
+    if is_main_process():
+        if "test" in results:
+            print(score_table(results["test"]))
+        elif "validation" in results:
+            print("Validation chrF {chrf:.1f}, BLEU {bleu:.1f}".format(**results["validation"]))
+        print(f"The model and its card are in {options.output_dir}")

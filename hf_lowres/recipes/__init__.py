@@ -1,0 +1,1 @@
+"""The jobs of several steps that commands and examples share."""

@@ -1,0 +1,100 @@
+"""From a parent, or nothing, to a model that suits a corpus."""
+
+import logging
+import math
+import re
+from itertools import chain
+
+from datasets import Dataset
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from hf_lowres.collators.codec import Codec
+from hf_lowres.corpus.columns import column, directions, texts_by_language
+from hf_lowres.corpus.ledger import Ledger, drop_rows
+from hf_lowres.errors import InputError
+from hf_lowres.families.loading import load_pretrained
+from hf_lowres.languages.scripts import unspaced_script
+from hf_lowres.recipes.settings import SCRATCH, JobSettings
+from hf_lowres.vocabulary.draft import SPACE
+from hf_lowres.vocabulary.extend import extend_vocabulary
+from hf_lowres.vocabulary.language import with_languages
+from hf_lowres.vocabulary.remap import remap_by_frequency
+from hf_lowres.vocabulary.report import token_count
+from hf_lowres.vocabulary.scratch import build_from_scratch
+from hf_lowres.vocabulary.surgery import Pair
+from hf_lowres.vocabulary.trim import trim_vocabulary
+
+logger = logging.getLogger(__name__)
+
+_FEW_CHARACTERS_A_TOKEN = 3.0
+
+
+def _poorly_segmented(tokenizer: PreTrainedTokenizerBase, corpus: Dataset) -> list[str]:
+    """The texts of languages that fall apart into letters. The parent's pieces for the others are worth keeping."""
+    targets, found = {target for _, target in directions(corpus)}, []
+    for language, texts in texts_by_language(corpus).items():
+        sample = texts[:: max(1, len(texts) // 2000)]
+        tokens = token_count(tokenizer, sample, target=language in targets)
+        if sum(map(len, sample)) < _FEW_CHARACTERS_A_TOKEN * tokens and unspaced_script(sample) != "han":
+            found += texts
+    return found
+
+
+def _extended(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, corpus: Dataset, job: JobSettings, seed: int
+) -> Pair:
+    options = {"method": job.piece_method, "init": job.row_init, "seed": seed}
+    if job.new_tokens is not None:
+        return extend_vocabulary(model, tokenizer, corpus, job.new_tokens, **options)  # type: ignore[arg-type]
+    model, tokenizer = extend_vocabulary(model, tokenizer, corpus, seed=seed)
+    if texts := _poorly_segmented(tokenizer, corpus):
+        count = min(round(1.5 * math.sqrt(sum(map(len, texts)))), 16_000)
+        return extend_vocabulary(model, tokenizer, texts, count, **options)  # type: ignore[arg-type]
+    return model, tokenizer
+
+
+def _remapped(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, corpus: Dataset, job: JobSettings, seed: int
+) -> Pair:
+    if job.remap not in ("max", "mean", "random"):
+        raise InputError(f"remap is {job.remap!r}, but must be max, mean or random.")
+    texts = texts_by_language(corpus)
+    parent_texts = texts.pop(directions(corpus)[0][1])  # the first target language stands for the parent's own
+    rows = {"random_rows": True} if job.remap == "random" else {"combine": job.remap}
+    return remap_by_frequency(model, tokenizer, texts, parent_texts, pieces=job.pieces or 16_000, seed=seed, **rows)  # type: ignore[arg-type]
+
+
+def prepare_model(corpus: Dataset, job: JobSettings, seed: int) -> Pair:
+    """A model that spells the training corpus and knows its languages. Held-out text plays no part."""
+    if job.parent == SCRATCH:
+        if job.new_tokens or job.remap:
+            raise InputError("new_tokens and remap change a parent's vocabulary. From scratch, set pieces.")
+        texts = list(chain(*texts_by_language(corpus).values()))
+        model, tokenizer = build_from_scratch(texts, pieces=job.pieces, seed=seed, **job.architecture or {})
+    else:
+        if job.architecture:
+            raise InputError(f"architecture is for a model from scratch, and {job.parent} has its own.")
+        model, tokenizer = load_pretrained(job.parent)
+        before = len(tokenizer)
+        model, tokenizer = (_remapped if job.remap else _extended)(model, tokenizer, corpus, job, seed)
+        added = len(tokenizer) - before
+        if job.trim:
+            model, tokenizer = trim_vocabulary(model, tokenizer, corpus)
+        logger.info("Vocabulary: %s pieces, %s added, %s kept.", f"{before:,}", f"{added:,}", f"{len(tokenizer):,}")
+    return with_languages(model, tokenizer, directions(corpus), job.like.split(",") if job.like else ())
+
+
+def drop_untrainable(corpus: Dataset, codec: Codec, ledger: Ledger) -> Dataset:
+    """The corpus without the rows that would be cut, or in which the tokenizer would see its own markers."""
+    reserved = re.compile("|".join(map(re.escape, [SPACE, *codec.tokenizer.all_special_tokens])))
+    room = codec.max_length - 4  # for the special tokens
+
+    def fault(text: str, target: bool) -> str | None:
+        if reserved.search(text):
+            return "holding one of the tokenizer's special tokens"
+        if 4 * len(text) > room and len(codec.encode([text], target)[0]) > room:
+            return f"longer than {room} tokens"
+        return None
+
+    pairs = zip(column(corpus, "source"), column(corpus, "target"), strict=True)
+    return drop_rows(corpus, [fault(source, False) or fault(target, True) for source, target in pairs], ledger)

@@ -1,0 +1,97 @@
+"""The settings of a training job. Importing this is quick, so that `--help` is."""
+
+import difflib
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hf_lowres.errors import InputError
+
+SCRATCH = "scratch"
+
+
+def _setting(default: Any, help: str) -> Any:
+    return field(default=default, metadata={"help": help})
+
+
+@dataclass(frozen=True)
+class JobSettings:
+    """What a job decides around the trainer. Any other setting is one of `LowResArguments`."""
+
+    parent: str = _setting(SCRATCH, "the Hub id or folder of the model to start from, or 'scratch' (the default)")
+    new_tokens: int | None = _setting(None, "pieces to add to a parent; 0 adds missing characters only")
+    piece_method: str = _setting("continued", "how added pieces are learned: continued or sentencepiece")
+    row_init: str = _setting("spelling", "how added pieces' rows start: spelling or mean")
+    remap: str | None = _setting(None, "map source languages onto the parent's rows by frequency: max, mean or random")
+    trim: bool = _setting(True, "drop the parent's pieces that the corpus does not use")
+    like: str | None = _setting(None, "known languages that a new language's token starts from, joined by commas")
+    pieces: int | None = _setting(None, "the vocabulary size from scratch, or each language's merges with --remap")
+    architecture: dict[str, Any] | None = _setting(None, "M2M100Config fields of a model from scratch")
+    both_directions: bool = _setting(False, "also train and score every pair the other way round")
+    temperature: float = _setting(1.0, "above 1, directions with few pairs are repeated")
+    lowercase: bool = _setting(False, "lower-case all text")
+    ascii_fold: bool = _setting(False, "remove diacritics from Latin letters")
+    score_test: bool = _setting(True, "score the test set; switch it off while tuning")
+    data_license: str | None = _setting(None, "the corpus's licence, for the card, as in cc-by-4.0")
+    data_credit: str | None = _setting(None, "whose corpus it is, for the card")
+    overwrite: bool = _setting(False, "replace a model or an unfinished run in the output folder")
+
+
+def _typed(setting: Field[Any], value: Any) -> Any:
+    """A value from a flag or a file as the setting's type. YAML itself takes 3e-4 for text, and `no` for false."""
+    kinds = set(re.findall(r"\w+", str(setting.type).lower()))
+    if value is None or ("str" in kinds and isinstance(value, str)):
+        return value
+    if value is False and "bool" not in kinds and setting.name.endswith("_strategy"):
+        return "no"
+    try:
+        parsed = yaml.safe_load(value) if isinstance(value, str) else value
+        if isinstance(parsed, bool) and "bool" in kinds:
+            return parsed
+        if isinstance(parsed, dict | list) and type(parsed).__name__ in kinds:
+            return parsed
+        if "float" in kinds and not isinstance(parsed, bool):
+            return int(number) if (number := float(parsed)).is_integer() and number >= 1 else number
+        if "int" in kinds and type(parsed) is int:
+            return parsed
+        if "str" in kinds and not isinstance(parsed, dict | list):
+            return os.fspath(parsed) if isinstance(parsed, os.PathLike) else str(parsed)
+    except (ValueError, TypeError, yaml.YAMLError):
+        pass
+    words = {"bool": "true or false", "int": "a whole number", "float": "a number", "dict": "a mapping", "str": "text"}
+    wanted = " or ".join(words[kind] for kind in words if kind in kinds) or str(setting.type)
+    raise InputError(f"{setting.name} is {value!r}, but must be {wanted}.")
+
+
+def split_settings(settings: Mapping[str, Any]) -> tuple[JobSettings, dict[str, Any]]:
+    """The job's own settings, and the keyword arguments for `LowResArguments`."""
+    from hf_lowres.trainers.arguments import LowResArguments
+
+    own = {setting.name: setting for setting in fields(JobSettings)}
+    known = {setting.name: setting for setting in fields(LowResArguments) if setting.name != "output_dir"} | own
+    for name in settings.keys() - known.keys():
+        close = difflib.get_close_matches(name, known, 1)
+        raise InputError(f"There is no setting {name}." + (f" Did you mean {close[0]}?" if close else ""))
+    typed = {name: _typed(known[name], value) for name, value in settings.items() if value is not None}
+    job = JobSettings(**{name: value for name, value in typed.items() if name in own})
+    return job, {name: value for name, value in typed.items() if name not in own}
+
+
+def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The settings in a YAML file, checked."""
+    try:
+        settings = yaml.safe_load(Path(path).read_bytes()) or {}
+        if not isinstance(settings, dict):
+            raise InputError("Write one `name: value` on each line.")
+        settings = {str(name).replace("-", "_"): value for name, value in settings.items()}
+        split_settings(settings)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    except (yaml.YAMLError, InputError) as error:
+        raise InputError(f"{path}: {' '.join(str(error).split())}") from None
+    return settings
