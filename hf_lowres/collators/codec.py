@@ -9,6 +9,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from hf_lowres.corpus.columns import normalize_text
 from hf_lowres.families import family_of
 from hf_lowres.families.base import Framing, Ids
+from hf_lowres.vocabulary.encoding import token_ids
 
 
 class Codec:
@@ -34,11 +35,7 @@ class Codec:
         return self._framings[source_lang, target_lang]
 
     def encode(self, texts: Sequence[str], target: bool = False) -> list[list[int]]:
-        """Ids without special tokens."""
-        if not texts:
-            return []
-        side = {"text_target" if target else "text": [normalize_text(text) for text in texts]}
-        return self.tokenizer(**side, add_special_tokens=False, return_attention_mask=False, verbose=False)["input_ids"]
+        return token_ids(self.tokenizer, texts, target)
 
     def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
         size = len(self.tokenizer)

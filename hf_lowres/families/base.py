@@ -44,6 +44,9 @@ class Family(ABC):
     has_language_codes: ClassVar[bool] = False
     overflows_in_fp16: ClassVar[bool] = False
     dropout_setting: ClassVar[str] = "dropout"
+    # How a pretrained model of this family is fine-tuned by default.
+    optimizer: ClassVar[str] = "stock"
+    learning_rate: ClassVar[float] = 1e-4
 
     @abstractmethod
     def decoder_states(self, model: PreTrainedModel, source: Packed, target: Packed) -> Tensor:

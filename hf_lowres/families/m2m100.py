@@ -11,10 +11,7 @@ from hf_lowres.families.packed import Packed
 from hf_lowres.languages.codes import canonical_code, long_code
 
 
-class Scratch(BartLayers):
-    """With a generic tokenizer there are no language codes, so the model reads any source language."""
-
-    name = "scratch"
+class _Sinusoidal(BartLayers):
     model_types = ("m2m_100",)
     normalizes_first = True
 
@@ -23,7 +20,15 @@ class Scratch(BartLayers):
         return stack.embed_tokens(tokens.ids) + positions
 
 
-class Nllb(Scratch):
+class Scratch(_Sinusoidal):
+    """With a generic tokenizer there are no language codes, so the model reads any source language."""
+
+    name = "scratch"
+    optimizer = "muon"
+    learning_rate = 1e-3
+
+
+class Nllb(_Sinusoidal):
     name = "NLLB"
     tokenizer_classes = ("NllbTokenizer",)
     language_token_pattern = r"([a-z]{3}_[A-Z][a-z]{3}(?:_\w+)?)"

@@ -16,6 +16,7 @@ class Marian(BartLayers):
     model_types = ("marian",)
     language_token_pattern = r">>(\w+)<<"
     normalizes_first = False
+    learning_rate = 3e-4
 
     def embed(self, stack: Any, tokens: Packed) -> Tensor:
         return stack.embed_tokens(tokens.ids) * stack.embed_scale + stack.embed_positions.weight[tokens.positions]

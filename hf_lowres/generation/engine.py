@@ -33,7 +33,7 @@ class TransformersEngine:
         self,
         sources: list[list[int]],
         framing: Framing,
-        max_length: int,
+        longest_output: int,
         length_ratio: float | None = None,
         **options: Any,
     ) -> list[list[int]]:
@@ -42,7 +42,7 @@ class TransformersEngine:
         if unknown := options.keys() - vars(settings).keys():
             raise InputError(f"There is no generation setting called {', '.join(unknown)}.")
         vars(settings).update(language_options(framing) | options)
-        limit = min(settings.max_new_tokens or (settings.max_length or 256) - 1, max_length - 1)
+        limit = min(settings.max_new_tokens or (settings.max_length or 256) - 1, longest_output - 1)
         beams = settings.num_beams or 1
         if beams < 1 or settings.num_beams == 0:
             raise InputError(f"num_beams is {settings.num_beams}, but must be 1 or more.")

@@ -4,6 +4,7 @@ import logging
 import math
 import re
 from itertools import chain
+from typing import Any
 
 from datasets import Dataset
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -29,28 +30,26 @@ logger = logging.getLogger(__name__)
 _FEW_CHARACTERS_A_TOKEN = 3.0
 
 
-def _poorly_segmented(tokenizer: PreTrainedTokenizerBase, corpus: Dataset) -> list[str]:
-    """The texts of languages that fall apart into letters. The parent's pieces for the others are worth keeping."""
-    targets, found = {target for _, target in directions(corpus)}, []
-    for language, texts in texts_by_language(corpus).items():
-        sample = texts[:: max(1, len(texts) // 2000)]
-        tokens = token_count(tokenizer, sample, target=language in targets)
-        if sum(map(len, sample)) < _FEW_CHARACTERS_A_TOKEN * tokens and unspaced_script(sample) != "han":
-            found += texts
-    return found
+def _is_poorly_segmented(tokenizer: PreTrainedTokenizerBase, texts: list[str], target: bool) -> bool:
+    sample = texts[:: max(1, len(texts) // 2000)]
+    is_letter_by_letter = sum(map(len, sample)) < _FEW_CHARACTERS_A_TOKEN * token_count(tokenizer, sample, target)
+    return bool(is_letter_by_letter and unspaced_script(sample) != "han")
 
 
 def _extended(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, corpus: Dataset, job: JobSettings, seed: int
 ) -> Pair:
-    options = {"method": job.piece_method, "init": job.row_init, "seed": seed}
+    """By default, pieces are learned for the languages that fall apart. The parent's own suit the others."""
+    options: dict[str, Any] = {"method": job.piece_method, "init": job.row_init, "seed": seed}
     if job.new_tokens is not None:
-        return extend_vocabulary(model, tokenizer, corpus, job.new_tokens, **options)  # type: ignore[arg-type]
+        return extend_vocabulary(model, tokenizer, corpus, job.new_tokens, **options)
     model, tokenizer = extend_vocabulary(model, tokenizer, corpus, seed=seed)
-    if texts := _poorly_segmented(tokenizer, corpus):
-        count = min(round(1.5 * math.sqrt(sum(map(len, texts)))), 16_000)
-        return extend_vocabulary(model, tokenizer, texts, count, **options)  # type: ignore[arg-type]
-    return model, tokenizer
+    languages, targets = texts_by_language(corpus), {target for _, target in directions(corpus)}
+    poor = {code: texts for code, texts in languages.items() if _is_poorly_segmented(tokenizer, texts, code in targets)}
+    if not poor:
+        return model, tokenizer
+    count = min(round(1.5 * math.sqrt(sum(map(len, chain(*poor.values()))))), 16_000)
+    return extend_vocabulary(model, tokenizer, corpus, count, learn_from=None if poor == languages else poor, **options)
 
 
 def _remapped(
@@ -76,8 +75,11 @@ def prepare_model(corpus: Dataset, job: JobSettings, seed: int) -> Pair:
             raise InputError(f"architecture is for a model from scratch, and {job.parent} has its own.")
         model, tokenizer = load_pretrained(job.parent)
         before = len(tokenizer)
+        if job.trim and not job.remap:  # first too, so that no later step copies a huge matrix
+            model, tokenizer = trim_vocabulary(model, tokenizer, corpus)
+        added = -len(tokenizer)
         model, tokenizer = (_remapped if job.remap else _extended)(model, tokenizer, corpus, job, seed)
-        added = len(tokenizer) - before
+        added += len(tokenizer)
         if job.trim:
             model, tokenizer = trim_vocabulary(model, tokenizer, corpus)
         logger.info("Vocabulary: %s pieces, %s added, %s kept.", f"{before:,}", f"{added:,}", f"{len(tokenizer):,}")

@@ -26,7 +26,7 @@ class JobSettings:
     parent: str = _setting(SCRATCH, "the Hub id or folder of the model to start from, or 'scratch' (the default)")
     new_tokens: int | None = _setting(None, "pieces to add to a parent; 0 adds missing characters only")
     piece_method: str = _setting("continued", "how added pieces are learned: continued or sentencepiece")
-    row_init: str = _setting("spelling", "how added pieces' rows start: spelling or mean")
+    row_init: str = _setting("aligned", "how added pieces' rows start: aligned, spelling or mean")
     remap: str | None = _setting(None, "map source languages onto the parent's rows by frequency: max, mean or random")
     trim: bool = _setting(True, "drop the parent's pieces that the corpus does not use")
     like: str | None = _setting(None, "known languages that a new language's token starts from, joined by commas")
@@ -44,7 +44,7 @@ class JobSettings:
 
 def _typed(setting: Field[Any], value: Any) -> Any:
     """A value from a flag or a file as the setting's type. YAML itself takes 3e-4 for text, and `no` for false."""
-    kinds = set(re.findall(r"\w+", str(setting.type).lower()))
+    kinds = set(re.findall(r"\w+", re.sub(r"\[.*?\]", "", str(setting.type)).lower()))
     if value is None or ("str" in kinds and isinstance(value, str)):
         return value
     if value is False and "bool" not in kinds and setting.name.endswith("_strategy"):

@@ -12,7 +12,7 @@ _EXAMPLES = 8
 def _examples(losses: list[Loss]) -> str:
     def shown(loss: Loss) -> str:
         change = "" if loss.becomes is None else f" → {loss.becomes or 'nothing'}"
-        return f"{show_characters(loss.character)}{change} ({loss.count:,} times, as in {loss.example})"
+        return f"{show_characters(loss.character)}{change} ({loss.count:,}×, as in {loss.example})"
 
     return ", ".join(map(shown, losses[:_EXAMPLES])) + (", …" if len(losses) > _EXAMPLES else "")
 

@@ -3,23 +3,22 @@
 import math
 from typing import Any
 
-from peft import PeftModel
-from torch import nn
+from hf_lowres.families.base import Family
 
 
-def optimizer(from_scratch: bool) -> str:
-    return "muon" if from_scratch else "scaled_adamw"
+def optimizer(family: Family, from_scratch: bool, lora: bool) -> str:
+    return "stock" if lora else "muon" if from_scratch else family.optimizer
 
 
-def learning_rate(optimizer: str, from_scratch: bool, model: nn.Module) -> float:
-    if isinstance(model, PeftModel):
-        return 1e-3
-    return {"muon": 3e-3, "scaled_adamw": 3e-4, "stock": 3e-4}[optimizer]
+def learning_rate(optimizer: str, family: Family, from_scratch: bool, lora: bool) -> float:
+    if from_scratch:
+        return 3e-3 if optimizer == "muon" else 5e-4
+    return max(5e-4, family.learning_rate) if lora else family.learning_rate
 
 
 def step_tokens(corpus_tokens: float, from_scratch: bool, on_cpu: bool) -> int:
     """Source and target tokens in an optimiser step. It grows with the square root of the corpus."""
-    tokens = (4.0 if from_scratch else 2.0) * math.sqrt(corpus_tokens)
+    tokens = (4.0 if from_scratch else 3.0) * math.sqrt(corpus_tokens)
     return int(min(max(tokens, 1000 if from_scratch else 500), 6000 if on_cpu else 16000))
 
 

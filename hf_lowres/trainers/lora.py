@@ -1,6 +1,7 @@
 """LoRA that also trains the rows of new tokens."""
 
 import copy
+import warnings
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
@@ -33,4 +34,8 @@ def train_new_rows(model: PreTrainedModel) -> list[torch.Tensor]:
 
 def merged(model: PeftModel) -> PreTrainedModel:
     """A stock copy of the model with its adapters folded in."""
-    return copy.deepcopy(model).merge_and_unload()
+    with warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Input and output embeddings are no longer tied"
+        )  # in Flan-T5 they never were
+        return copy.deepcopy(model).merge_and_unload()

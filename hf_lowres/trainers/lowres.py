@@ -191,11 +191,12 @@ class LowResTrainer(Seq2SeqTrainer):
     def optimizer_name(self) -> str:
         if self.args.optimizer != "auto":
             return self.args.optimizer
-        return "stock" if isinstance(self.model, PeftModel) else defaults.optimizer(self.from_scratch)
+        return defaults.optimizer(self.codec.family, self.from_scratch, isinstance(self.model, PeftModel))
 
     def create_optimizer(self, model: torch.nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None and self.optimizer_name != "stock":
-            name, scaled = self.optimizer_name, not self.from_scratch
+            name = self.optimizer_name
+            scaled = "scaled_adamw" in (name, self.codec.family.optimizer)
             self.optimizer: Any = build_optimizer(name, self.stock_model, self.args, self.partly_frozen, scaled)
         return super().create_optimizer(model)
 
@@ -215,7 +216,8 @@ class LowResTrainer(Seq2SeqTrainer):
         args, loader = self.args, self.get_train_dataloader()
         steps_in_epoch = len(loader) // args.gradient_accumulation_steps
         if args.learning_rate is None:
-            args.learning_rate = defaults.learning_rate(self.optimizer_name, self.from_scratch, self.model)
+            lora = isinstance(self.model, PeftModel)
+            args.learning_rate = defaults.learning_rate(self.optimizer_name, self.codec.family, self.from_scratch, lora)
         if args.max_steps <= 0 and args.minutes:
             most = args.num_train_epochs or defaults.most_useful_epochs(steps_in_epoch, self.from_scratch)
             args.max_steps = self._steps_in_budget(loader, math.ceil(most * steps_in_epoch))

@@ -7,6 +7,7 @@ from transformers import PreTrainedTokenizerBase
 
 from hf_lowres.corpus.columns import as_parallel, column
 from hf_lowres.corpus.split import sample_corpus
+from hf_lowres.vocabulary.encoding import token_ids
 
 _MOST_PAIRS = 50_000
 _PARTNERS = 3
@@ -18,12 +19,12 @@ def source_partners(
     """For those tokens that are mostly read and seldom written, the closest target tokens and their Dice scores."""
     corpus = sample_corpus(as_parallel(corpus), _MOST_PAIRS)
 
-    def occurrences(side: str, argument: str) -> csr_array:
-        encoded = tokenizer(**{argument: column(corpus, side)}, add_special_tokens=False, verbose=False)["input_ids"]
+    def occurrences(side: str) -> csr_array:
+        encoded = token_ids(tokenizer, column(corpus, side), target=side == "target")
         rows, ids = np.array([(row, token) for row, found in enumerate(encoded) for token in set(found)]).T
         return csr_array((np.ones(len(ids), np.float32), (rows, ids)), (len(corpus), len(tokenizer)))
 
-    sources, targets = occurrences("source", "text"), occurrences("target", "text_target")
+    sources, targets = occurrences("source"), occurrences("target")
     read, written = sources.sum(axis=0), targets.sum(axis=0)
     tokens = [token for token in tokens if read[token] > 4 * written[token]]
     together, partners = (sources[:, tokens].T @ targets).tocsr(), {}

@@ -55,12 +55,14 @@ def extend_vocabulary(
     *,
     method: str = "continued",
     init: str = "aligned",
+    learn_from: Texts | None = None,
     seed: int = 0,
 ) -> Pair:
     """A new model and tokenizer that spell the texts exactly, with up to `new_tokens` longer pieces besides.
 
     `texts` is a list of sentences, a dict of such lists, or a corpus. `method` and `init` choose how pieces are
-    learned and how their rows start; see docs/vocabulary.md.
+    learned and how their rows start; see docs/vocabulary.md. Pieces are learned from all the texts, or from those in
+    `learn_from`.
     """
     for name, value, choices in (("method", method, _METHODS), ("init", init, _INITS)):
         if value not in choices:
@@ -71,7 +73,10 @@ def extend_vocabulary(
     draft = base = old.covering(words)
     candidates: list[Piece] = []
     if new_tokens:
-        base, frequent = base.ready_to_learn(words), most_frequent(words)
+        base, frequent = (
+            base.ready_to_learn(words),
+            most_frequent(words if learn_from is None else count_words(learn_from)),
+        )
         candidates = _METHODS[method](base, frequent, 2 * new_tokens + 100)  # type: ignore[operator]
         draft = base.with_pieces(reachable(base, candidates, frequent, new_tokens))
     model, tokenizer = resized(model, draft), draft.build()

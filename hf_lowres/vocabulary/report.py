@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from transformers import PreTrainedTokenizerBase
 
 from hf_lowres.corpus.columns import normalize_text
+from hf_lowres.vocabulary.encoding import token_ids
 from hf_lowres.vocabulary.words import alphabet, count_words
 
 
@@ -13,13 +14,11 @@ def lost_characters(
     tokenizer: PreTrainedTokenizerBase, texts: Iterable[str], target: bool = False
 ) -> dict[str, str | None]:
     """The characters that do not survive the tokenizer, and what becomes of each. None means unknown."""
-    characters = alphabet(texts)
-    if not characters:
-        return {}
+    characters = [character for character in alphabet(texts) if normalize_text(character) == character]
     # Doubled, so that WordPiece meets each one inside a word too.
-    probes = {"text_target" if target else "text": [character * 2 for character in characters]}
+    probes = token_ids(tokenizer, [character * 2 for character in characters], target)
     lost: dict[str, str | None] = {}
-    for character, ids in zip(characters, tokenizer(**probes, add_special_tokens=False)["input_ids"], strict=True):
+    for character, ids in zip(characters, probes, strict=True):
         if tokenizer.unk_token_id in ids:
             lost[character] = None
         elif character not in (decoded := tokenizer.decode(ids).replace(" ", "")):
@@ -48,8 +47,7 @@ class VocabularyReport:
 
 
 def token_count(tokenizer: PreTrainedTokenizerBase, texts: Sequence[str], target: bool = False) -> int:
-    side = {"text_target" if target else "text": [normalize_text(text) for text in texts]}
-    return sum(map(len, tokenizer(**side, add_special_tokens=False, verbose=False)["input_ids"]))
+    return sum(map(len, token_ids(tokenizer, texts, target)))
 
 
 def vocabulary_report(
