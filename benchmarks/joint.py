@@ -32,7 +32,11 @@ TRAINING = {"optimizer": "muon", "learning_rate": 2e-3, "batch_tokens": 2500, "s
 
 
 def chinese_sentences(data):
-    files = [data / "ntrex/newstest2019-ref.zho-CN.txt", *data.glob("tatoeba/**/*.zho*"), *data.glob("openpecha_bo_zh/**/*zh.txt")]
+    files = [
+        data / "ntrex/newstest2019-ref.zho-CN.txt",
+        *data.glob("tatoeba/**/*.zho*"),
+        *data.glob("openpecha_bo_zh/**/*zh.txt"),
+    ]
     texts = [file.read_text("utf-8") for file in sorted(files)]
     for article in json.loads((data / "xquad/xquad.zh.json").read_text("utf-8"))["data"]:
         for paragraph in article["paragraphs"]:
@@ -94,7 +98,13 @@ def main():
         (sources, remap), folder = RUNS[name], options.results / name
         splits = load(options.data, sources)
         if not (folder / "results.json").exists():
-            settings = {"parent": parent, "remap": remap, "pieces": 1000, "num_train_epochs": 4, "generation_num_beams": 1}
+            settings = {
+                "parent": parent,
+                "remap": remap,
+                "pieces": 1000,
+                "num_train_epochs": 4,
+                "generation_num_beams": 1,
+            }
             lowres.train_translator(splits, folder, generation_max_length=80, **settings, **TRAINING)
         lines = (folder / "test_translations.jsonl").read_text("utf-8").split("\n")[:-1]
         systems[name] = score_directions(splits["test"], [json.loads(line)["translation"] for line in lines])

@@ -60,7 +60,10 @@ def measure(parent, corpus, system):
     with tempfile.TemporaryDirectory() as folder:
         trainer = (stock_trainer if system in STOCK else our_trainer)(parent, corpus, folder, system)
         rows, step = [], trainer.training_step
-        trainer.training_step = lambda model, batch, *rest: (rows.append(len(batch["labels"])), step(model, batch, *rest))[1]
+        trainer.training_step = lambda model, batch, *rest: (
+            rows.append(len(batch["labels"])),
+            step(model, batch, *rest),
+        )[1]
         started = time.monotonic()
         trainer.train()
     return sum(rows) / (time.monotonic() - started), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

@@ -18,7 +18,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         )
-    options, options.others = parser.parse_known_args(argv)
+    options, others = parser.parse_known_args(argv)
+    options.others = others
     if options.others and options.command != "train":
         commands.choices[options.command].error(f"unrecognized arguments: {' '.join(options.others)}")
     run_script(lambda: _COMMANDS[options.command].run(options))

@@ -35,7 +35,7 @@ class TextPairCollator:
         self.tokenizer = tokenizer
         self.codec = Codec(tokenizer, model)
         self.max_length = min(max_length or self.codec.max_length, self.codec.max_length)
-        trained_source, trained_target = (ModelNotes.of(model.config).directions or [[None, None]])[0]
+        trained_source, trained_target = next(iter(ModelNotes.of(model.config).directions), (None, None))
         self.source_lang, self.target_lang = source_lang or trained_source, target_lang or trained_target
 
     def __call__(self, rows: Sequence[Row]) -> dict[str, torch.Tensor]:

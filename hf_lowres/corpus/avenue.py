@@ -38,7 +38,7 @@ _PREFIX = re.compile(r"\s*\d?(?:([MCmc])(?:\[\w+\])?\s*[:;.>-]+|([MC])(?=[\s<*¿
 _TURN_HEADER = re.compile(r"_\d{3,4}_|_[x\d]_\d")
 _NOTE = re.compile(r"<[^<>]*>|<\S*|\S*>")  # closed, or missing one bracket
 _MARKUP = re.compile(r"[-+]/|/[-+]|[*%=@_\\/+^]|-{2,}|\bx{3,}\b")  # false starts, doubts and gaps
-_STRAY_PUNCTUATION = re.compile(r"(?<=[.,;:?!])(?: ?[.,;:])+|([?!¿¡])(?=\1)| (?=[.,;:?!])|(?<=[¿¡]) ")
+_STRAY_PUNCTUATION = re.compile(r"(?<=[.,;:?!])(?: ?[.,;:])+|([?!¿¡]) ?(?=\1)| (?=[.,;:?!])|(?<=[¿¡]) ")
 # Most lines need neither pass, and these quick checks halve the time to load the corpus.
 _HAS_MARKUP = re.compile(r"[-<>*%=@_\\/+^xàèìòùÀÈÌÒÙûÛ´`]")
 _HAS_STRAY_PUNCTUATION = re.compile(r"[ .,;:?!¿¡][.,;:?!¿¡]|[¿¡] ")

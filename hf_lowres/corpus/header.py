@@ -61,7 +61,7 @@ def find_layout(path: Path, rows: list[Row], languages: dict[str, str | None], n
     first = next((index for index, (_, cells) in enumerate(rows) if sum(bool(c.strip()) for c in cells) > 1), 0)
     for index, (number, cells) in enumerate(rows[:_HEADER_DEPTH]):
         positions = _positions(f"{path}:{number}", cells, languages, named)
-        sides = {role: positions[role] for role in ("source", "target") if role in positions}
+        sides: dict[str, int] = {role: positions[role] for role in ("source", "target") if role in positions}
         if len(sides) == 1 and index == first and used_width(cells) == 2 and not named:
             # One of two columns is recognised, so the other is the other side, unless it holds a sentence.
             (role, position), other = next(iter(sides.items())), {"source": "target", "target": "source"}

@@ -39,4 +39,4 @@ def overlapping(corpus: Dataset, others: Sequence[Dataset]) -> np.ndarray:
         # In a multi-parallel corpus, a shared sentence's translation into a third language gives it away too.
         in_further = np.isin([column(corpus, "source_lang"), column(corpus, "target_lang")], list(further)).T
         shared |= np.isin(ids, ids[shared[:, ::-1] & in_further])
-    return shared.any(axis=1)
+    return shared[:, 0] | shared[:, 1]

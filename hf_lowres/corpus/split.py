@@ -1,6 +1,7 @@
 """`split_corpus`: training, validation and test sets that share no sentence."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from datasets import Dataset, DatasetDict
@@ -12,7 +13,7 @@ from hf_lowres.corpus.ledger import Ledger, drop_rows
 from hf_lowres.corpus.overlap import overlapping, sentence_ids
 from hf_lowres.errors import InputError
 
-HeldOut = Dataset | int | float | None
+HeldOut: TypeAlias = Dataset | int | float | None
 
 
 def drop_overlaps(corpus: Dataset, others: Sequence[Dataset], reason: str, ledger: Ledger | None) -> Dataset:

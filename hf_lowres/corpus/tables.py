@@ -108,9 +108,10 @@ def read_workbook(path: Path, encoding: str) -> Iterator[Row]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        workbook = CalamineWorkbook.from_path(path, load_merged_cells=False)
+        workbook = CalamineWorkbook.from_path(path)
         sheets = {
-            name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in workbook.sheet_names
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in workbook.sheet_names
         }
     except CalamineError as error:
         raise InputError(f"{path}: not a readable workbook ({error}).") from None

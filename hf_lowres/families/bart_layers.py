@@ -25,8 +25,8 @@ class BartLayers(Family):
     def _stack(self, stack: Any, tokens: Packed, memory: tuple[Tensor, Packed] | None = None) -> Tensor:
         config, on = stack.config, float(stack.training)
         states = dropout(self.embed(stack, tokens), on * config.dropout)
-        bias = tokens.attention_bias(states.dtype, causal=memory is not None)
-        memory_bias = memory[1].attention_bias(states.dtype) if memory else bias
+        bias = tokens.attention_bias(tokens, states.dtype, causal=memory is not None)
+        memory_bias = tokens.attention_bias(memory[1], states.dtype) if memory else bias
 
         def attention(module: Any, states: Tensor, other: Tensor, keys: Packed, bias: Tensor) -> Tensor:
             projected = module.q_proj(states), module.k_proj(other), module.v_proj(other)

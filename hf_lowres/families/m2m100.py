@@ -16,7 +16,7 @@ class _Sinusoidal(BartLayers):
     normalizes_first = True
 
     def embed(self, stack: Any, tokens: Packed) -> Tensor:
-        positions = stack.embed_positions(tokens.padded_ids).flatten(0, 1)[tokens.slots]
+        positions = stack.embed_positions(tokens.padded_ids).flatten(0, 1)[tokens.real]
         return stack.embed_tokens(tokens.ids) + positions
 
 

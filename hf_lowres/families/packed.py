@@ -1,9 +1,11 @@
 """Building blocks of the padding-free forward pass.
 
-Linear layers, norms and activations see real tokens only, as one (tokens, width) matrix. Padding exists only inside
-attention. The blocks call the model's own modules, so adapters apply and the saved model stays stock.
+Linear layers, norms and activations see real tokens only, as one (tokens, width) matrix. For attention, short
+sentences share a row, so that a batch can mix lengths at little cost.
+The blocks call the model's own modules, so adapters apply and the saved model stays stock.
 """
 
+from collections import deque
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -15,20 +17,22 @@ from torch.utils.checkpoint import checkpoint
 
 
 class Packed:
-    """A padded batch of token ids, and the way between it and the list of its real tokens."""
+    """One side of a batch: its real tokens as a list, and their places in the rows that attention works on."""
 
-    def __init__(self, ids: Tensor, mask: Tensor) -> None:
+    def __init__(self, ids: Tensor, mask: Tensor, rows: list[int], starts: list[int], length: int) -> None:
         self.padded_ids = ids
-        self.mask = mask.bool()  # (rows, length)
-        self.rows, self.length = ids.shape
-        self.slots = self.mask.flatten().nonzero().squeeze(1)  # (tokens,) into rows * length
-        self.ids = ids.flatten()[self.slots]
-        self.positions = self.slots % self.length
+        self.real = mask.flatten().nonzero().squeeze(1)  # (tokens,) into the flattened batch
+        self.ids = ids.flatten()[self.real]
+        sentences, self.positions = self.real // ids.shape[1], self.real % ids.shape[1]
+        self.rows, self.length = max(rows) + 1, length
+        first_slots = ids.new_tensor(rows) * length + ids.new_tensor(starts)
+        self.slots = first_slots[sentences] + (mask.cumsum(1) - 1).flatten()[self.real]  # (tokens,) into rows * length
+        self.owners = ids.new_full((self.rows * length,), -1).index_copy_(0, self.slots, sentences).view(-1, length)
         self._head_slots: dict[int, Tensor] = {}
 
     def _slots_by_head(self, heads: int) -> Tensor:
         if heads not in self._head_slots:
-            starts = (self.slots - self.positions) * heads + self.positions
+            starts = self.slots // self.length * self.length * heads + self.slots % self.length
             offsets = torch.arange(heads, device=starts.device) * self.length
             self._head_slots[heads] = (starts[:, None] + offsets).flatten()
         return self._head_slots[heads]
@@ -43,12 +47,32 @@ class Packed:
         """(rows, heads, length, width / heads) -> (tokens, width)"""
         return states.flatten(0, 2).index_select(0, self._slots_by_head(states.shape[1])).view(len(self.slots), -1)
 
-    def attention_bias(self, dtype: torch.dtype, causal: bool = False) -> Tensor:
-        """What to add to attention scores so that only real tokens, and if `causal` earlier ones, are attended to."""
-        visible = self.mask[:, None, None, :]
-        if causal:
-            visible = visible & visible.new_ones(self.length, self.length).tril()
-        return torch.zeros_like(visible, dtype=dtype).masked_fill_(~visible, -1e4 if dtype == torch.float16 else -1e9)
+    def attention_bias(self, keys: "Packed", dtype: torch.dtype, causal: bool = False) -> Tensor:
+        """What to add to scores so that a token attends only within its own pair: (rows, 1, length, keys' length)."""
+        visible = self.owners[:, None, :, None] == keys.owners[:, None, None, :]
+        hidden = ~(visible.tril() if causal else visible)
+        return torch.zeros_like(hidden, dtype=dtype).masked_fill_(hidden, -1e4 if dtype == torch.float16 else -1e9)
+
+
+def pack(source_ids: Tensor, source_mask: Tensor, target_ids: Tensor, target_mask: Tensor) -> tuple[Packed, Packed]:
+    """Both sides of a batch. A row takes the longest pairs left while they fit on both sides, then the shortest."""
+    sizes = torch.stack([source_mask.sum(1), target_mask.sum(1)], 1).tolist()
+    lengths = [-(-max(side) // 8) * 8 for side in zip(*sizes, strict=True)]
+    left = deque(sorted(range(len(sizes)), key=lambda index: sum(sizes[index])))
+    places, row = [(0, 0, 0)] * len(sizes), 0
+    while left:
+        source = target = 0
+        for end, take in ((-1, left.pop), (0, left.popleft)):
+            while left and source + sizes[left[end]][0] <= lengths[0] and target + sizes[left[end]][1] <= lengths[1]:
+                index = take()
+                places[index] = (row, source, target)
+                source, target = source + sizes[index][0], target + sizes[index][1]
+        row += 1
+    rows, source_starts, target_starts = map(list, zip(*places, strict=True))
+    return (
+        Packed(source_ids, source_mask, rows, source_starts, lengths[0]),
+        Packed(target_ids, target_mask, rows, target_starts, lengths[1]),
+    )
 
 
 @lru_cache(maxsize=8)

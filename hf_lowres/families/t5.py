@@ -15,8 +15,8 @@ def _stack(stack: Any, tokens: Packed, memory: tuple[Tensor, Packed] | None = No
     rate = config.dropout_rate if stack.training else 0.0
     states = dropout(stack.embed_tokens(tokens.ids), rate)
     bias = stack.block[0].layer[0].SelfAttention.compute_bias(tokens.length, tokens.length)
-    bias = bias + tokens.attention_bias(states.dtype, causal=memory is not None)
-    memory_bias = memory[1].attention_bias(states.dtype) if memory else bias
+    bias = bias + tokens.attention_bias(tokens, states.dtype, causal=memory is not None)
+    memory_bias = tokens.attention_bias(memory[1], states.dtype) if memory else bias
 
     def attention(module: Any, normed: Tensor, other: Tensor, keys: Packed, bias: Tensor) -> Tensor:
         projected = module.q(normed), module.k(other), module.v(other)

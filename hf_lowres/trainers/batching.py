@@ -77,8 +77,8 @@ class StepSampler:
             return np.split(
                 random.permutation(len(self.tokens)), range(self.step_rows, len(self.tokens), self.step_rows)
             )
-        # Only attention is padded, so a loose order costs little, and mixed lengths make for better updates.
-        order = np.argsort(self.tokens * np.exp(random.normal(0, 0.25, len(self.tokens))))
+        # Short sentences share rows, so a loose order by length is enough, and batches differ from epoch to epoch.
+        order = np.argsort(self.tokens * np.exp(random.normal(0, 0.5, len(self.tokens))))
         totals = np.cumsum(self.tokens[order], dtype=float)
         counted = np.arange(1, self.steps)
         cuts = np.searchsorted(totals, totals[-1] * counted / self.steps)

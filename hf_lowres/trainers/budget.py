@@ -1,15 +1,27 @@
 """Turning a time budget into a number of steps."""
 
+import itertools
 import json
+import logging
 import math
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
+from accelerate.utils import broadcast_object_list
+
+from hf_lowres.errors import InputError
+
+if TYPE_CHECKING:
+    from hf_lowres.trainers.lowres import LowResTrainer
+
+logger = logging.getLogger(__name__)
 
 BUDGET_FILE = "budget.json"
-CLOSING_SECONDS = 4  # for saving and scoring
+_CLOSING_SECONDS = 4  # for saving and scoring
 _MARGIN = 0.96
 
 
@@ -21,29 +33,75 @@ def seconds(work: Callable[[], object]) -> float:
     return time.monotonic() - start
 
 
-def seconds_each(work: Callable[[], object], allowance: float) -> float:
-    """The mean time of `work` over about `allowance` seconds, not counting its slow first run."""
-    work()
-    times = [seconds(work), seconds(work)]
-    while sum(times) < allowance and len(times) < 50:
-        times.append(seconds(work))
+def _step_seconds(trainer: "LowResTrainer") -> float:
+    """The mean time of real steps at a rate of zero, with an optimiser that is then thrown away."""
+    given, trainer.optimizer = trainer.optimizer, None
+    optimizer, trainer.optimizer = trainer.create_optimizer(), given
+    for group in optimizer.param_groups:
+        group["lr"] = 0.0
+    batches = itertools.chain.from_iterable(itertools.repeat(trainer.get_train_dataloader()))
+    model = trainer.model.train()
+
+    def step() -> None:
+        for batch in itertools.islice(batches, trainer.args.gradient_accumulation_steps):
+            trainer.compute_loss(model, trainer._prepare_inputs(batch), num_items_in_batch=1000).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        model.zero_grad()
+
+    step()  # the first is slow
+    times = [seconds(step), seconds(step)]
+    while sum(times) < min(8.0, trainer.args.minutes) and len(times) < 50:
+        times.append(seconds(step))
     return sum(times) / len(times)
 
 
-def steps_that_fit(available: float, step: float, validation: float, interval: float) -> int:
-    """`interval` is the steps between validations or, below one, a share of the run. 0 means no validation."""
-    available *= _MARGIN
-    if interval >= 1:
-        return int((available - validation) / (step + validation / interval))
-    return int((available - (math.ceil(1 / interval) * validation if interval else 0)) / step)
+def _row_seconds(trainer: "LowResTrainer") -> float:
+    """The time to translate a row greedily, when the output is somewhat longer than its reference."""
+    tokens = trainer.row_tokens
+    rows = np.argsort(tokens[:, 0])[int(0.6 * len(tokens)) :][:64]
+    length = round(1.5 * float(tokens[:, 1].mean())) + 2
+    corpus = trainer.train_dataset.select(rows, keep_in_memory=True)
+    options = {"min_new_tokens": length, "max_new_tokens": length, "length_ratio": None}
+    return seconds(lambda: trainer.translate(corpus, quick=True, **options)) / len(rows)
 
 
-def saved_steps(folder: Path, minutes: float) -> int | None:
-    """The steps that an earlier run with the same budget settled on."""
-    file = folder / BUDGET_FILE
-    saved = json.loads(file.read_text()) if file.is_file() else {}
-    return saved["steps"] if saved.get("minutes") == minutes else None
+def _validation_rows(trainer: "LowResTrainer") -> int:
+    if trainer.args.eval_strategy == "no":
+        return 0
+    corpora = trainer.eval_dataset.values() if isinstance(trainer.eval_dataset, dict) else [trainer.eval_dataset]
+    return sum(min(len(corpus), trainer.args.validation_examples) for corpus in corpora)
 
 
-def save_steps(folder: Path, minutes: float, steps: int) -> None:
-    (folder / BUDGET_FILE).write_text(json.dumps({"format": 1, "minutes": minutes, "steps": steps}) + "\n")
+def _steps_that_fit(trainer: "LowResTrainer") -> tuple[int, float]:
+    """The steps, and the fewest minutes that would be of any use."""
+    args, rows = trainer.args, _validation_rows(trainer)
+    with torch.random.fork_rng([] if args.device.type == "cpu" else [args.device]):
+        step = _step_seconds(trainer)
+        row = _row_seconds(trainer) if rows or trainer.rows_to_translate_afterwards else 0.0
+    beams = trainer.stock_model.generation_config.num_beams or 1
+    spoken_for = time.monotonic() - trainer.started + row * beams * trainer.rows_to_translate_afterwards
+    spoken_for += _CLOSING_SECONDS
+    interval = args.eval_steps
+    if args.eval_strategy == "epoch":
+        interval = len(trainer.get_train_dataloader()) / args.gradient_accumulation_steps
+    if interval < 1:  # a share of the run
+        spoken_for += math.ceil(1 / interval) * rows * row
+    else:
+        spoken_for, step = spoken_for + rows * row, step + rows * row / interval
+    return int(_MARGIN * (60 * args.minutes - spoken_for) / step), (spoken_for + 20 * step) / 60
+
+
+def steps_in_budget(trainer: "LowResTrainer", most: int) -> int:
+    """The steps that fit `minutes`. They are measured once and saved, so that a resumed run has the same schedule."""
+    minutes, file = trainer.args.minutes, Path(trainer.args.output_dir, BUDGET_FILE)
+    [saved] = broadcast_object_list([json.loads(file.read_text()) if file.is_file() else {}])
+    if saved.get("minutes") == minutes:
+        return min(saved["steps"], most)
+    steps, needed = broadcast_object_list(list(_steps_that_fit(trainer)))
+    if steps < 1:
+        raise InputError(f"{minutes:g} minutes leave no time to train. Give at least {math.ceil(needed)}.")
+    logger.info("Training for %s steps, to finish within %g minutes.", f"{min(steps, most):,}", minutes)
+    if trainer.args.should_save:
+        file.write_text(json.dumps({"format": 1, "minutes": minutes, "steps": steps}) + "\n")
+    return min(steps, most)

@@ -11,7 +11,7 @@ from transformers import PreTrainedModel
 
 from hf_lowres.collators.text_pair import IGNORED_LABEL
 from hf_lowres.families.base import Family
-from hf_lowres.families.packed import Packed
+from hf_lowres.families.packed import pack
 
 _CHUNK_LOGITS = {"cpu": 1 << 22}  # about the size of a processor's cache; an accelerator takes far more
 
@@ -69,9 +69,9 @@ def summed_loss(model: PreTrainedModel, family: Family, smoothing: float, batch:
         decoder_ids = model.prepare_decoder_input_ids_from_labels(labels=labels)
     needed = (labels != IGNORED_LABEL).flip(1).cumsum(1).flip(1) > 0  # up to each row's last label
     needed[:, 0] = True
-    target = Packed(decoder_ids, needed)
-    states = family.decoder_states(model, Packed(batch["input_ids"], batch["attention_mask"]), target)
-    labels = labels.flatten()[target.slots]
+    source, target = pack(batch["input_ids"], batch["attention_mask"], decoder_ids, needed)
+    states = family.decoder_states(model, source, target)
+    labels = labels.flatten()[target.real]
     scored = (labels != IGNORED_LABEL).nonzero().squeeze(1)
     states, labels = states.index_select(0, scored), labels[scored]
     head, bias = model.get_output_embeddings(), getattr(model, "final_logits_bias", None)

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import itertools
 import logging
 import math
 import os
@@ -14,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from accelerate.utils import broadcast_object_list
 from datasets import Dataset
 from peft import PeftModel
 from safetensors.torch import save_file
@@ -38,10 +36,11 @@ from hf_lowres.families.notes import ModelNotes
 from hf_lowres.generation.translator import Translator
 from hf_lowres.hardware import keep_freed_memory, use_all_cores
 from hf_lowres.hub.upload import push_model
-from hf_lowres.trainers import budget, defaults
+from hf_lowres.trainers import defaults
 from hf_lowres.trainers.arguments import LowResArguments
 from hf_lowres.trainers.averaging import average_checkpoints, checkpoints_to_average
 from hf_lowres.trainers.batching import StepLoader, StepSampler, estimate_tokens, step_loader
+from hf_lowres.trainers.budget import steps_in_budget
 from hf_lowres.trainers.lora import merged, train_new_rows, with_lora
 from hf_lowres.trainers.loss import loss_as_forward, summed_loss
 from hf_lowres.trainers.optimizers import build_optimizer
@@ -220,7 +219,7 @@ class LowResTrainer(Seq2SeqTrainer):
             args.learning_rate = defaults.learning_rate(self.optimizer_name, self.codec.family, self.from_scratch, lora)
         if args.max_steps <= 0 and args.minutes:
             most = args.num_train_epochs or defaults.most_useful_epochs(steps_in_epoch, self.from_scratch)
-            args.max_steps = self._steps_in_budget(loader, math.ceil(most * steps_in_epoch))
+            args.max_steps = steps_in_budget(self, math.ceil(most * steps_in_epoch))
         elif args.max_steps <= 0:
             epochs = args.num_train_epochs or defaults.epochs(steps_in_epoch, self.from_scratch)
             args.max_steps = math.ceil(epochs * steps_in_epoch)
@@ -231,61 +230,6 @@ class LowResTrainer(Seq2SeqTrainer):
         notes.from_scratch = False  # from now on it is a parent like any other
         notes.store(self.stock_model.config)
         return output
-
-    def _steps_in_budget(self, loader: StepLoader, most: int) -> int:
-        args, folder = self.args, Path(self.args.output_dir)
-        [steps] = broadcast_object_list([budget.saved_steps(folder, args.minutes)])
-        if steps:
-            return steps
-        devices = [args.device] if args.device.type != "cpu" else []
-        with torch.random.fork_rng(devices, device_type=args.device.type if devices else "cuda"):
-            step, row = self._step_seconds(loader), self._row_seconds()
-        validation = row * len(self.get_eval_dataloader(self._first_eval()).dataset) if self._validates() else 0.0
-        afterwards = row * self.rows_to_translate_afterwards * (self.stock_model.generation_config.num_beams or 1)
-        available = 60 * args.minutes - (time.monotonic() - self.started) - afterwards - budget.CLOSING_SECONDS
-        interval = len(loader) / args.gradient_accumulation_steps if args.eval_strategy == "epoch" else args.eval_steps
-        fitting = budget.steps_that_fit(available, step, validation, interval if self._validates() else 0)
-        [steps] = broadcast_object_list([min(fitting, most)])
-        if steps < 1:
-            needed = args.minutes + (10 * step + 5 * validation - available) / 60
-            raise InputError(f"{args.minutes:g} minutes leave no time to train. Give at least {math.ceil(needed)}.")
-        logger.info("%s steps fit into %g minutes, at %.2f seconds each.", f"{steps:,}", args.minutes, step)
-        if args.should_save:
-            budget.save_steps(folder, args.minutes, steps)
-        return steps
-
-    def _validates(self) -> bool:
-        return self.args.eval_strategy != "no"
-
-    def _first_eval(self) -> str | None:
-        return next(iter(self.eval_dataset)) if isinstance(self.eval_dataset, dict) else None
-
-    def _step_seconds(self, loader: StepLoader) -> float:
-        """Real steps at a rate of zero, with an optimiser that is then thrown away."""
-        given, self.optimizer = self.optimizer, None
-        optimizer, self.optimizer = self.create_optimizer(), given
-        for group in optimizer.param_groups:
-            group["lr"] = 0.0
-        batches = itertools.chain.from_iterable(itertools.repeat(loader))
-
-        def step() -> None:
-            for batch in itertools.islice(batches, self.args.gradient_accumulation_steps):
-                self.compute_loss(self.model.train(), self._prepare_inputs(batch), False, 1000).backward()
-            torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
-            optimizer.step()
-            self.model.zero_grad()
-
-        return budget.seconds_each(step, allowance=min(5.0, 0.6 * self.args.minutes))
-
-    def _row_seconds(self) -> float:
-        """The time to translate a row greedily, when the output is somewhat longer than its reference."""
-        if not self._validates() and not self.rows_to_translate_afterwards:
-            return 0.0
-        rows = np.argsort(self.row_tokens[:, 0])[int(0.6 * len(self.row_tokens)) :][:64]
-        length = round(1.5 * float(self.row_tokens[:, 1].mean())) + 2
-        corpus = self.train_dataset.select(rows, keep_in_memory=True)
-        seconds = budget.seconds(lambda: self._translate(corpus, min_new_tokens=length, max_new_tokens=length))
-        return seconds / len(rows)
 
     def _average(self) -> None:
         """Average checkpoints, unless that validates worse than the best one alone."""
@@ -307,16 +251,15 @@ class LowResTrainer(Seq2SeqTrainer):
 
     # Evaluation
 
-    def _translate(self, corpus: Dataset, **options: Any) -> list[str]:
-        """During training: greedily, in mixed precision and within a length that suits the source."""
+    def translate(self, corpus: Dataset, quick: bool, **options: Any) -> list[str]:
+        """`quick` is for validation: greedy, in mixed precision, and within a length that suits the source."""
         translator = Translator(self.stock_model, self.processing_class, quiet=True)
-        options = getattr(self, "_gen_kwargs", {}) | options
-        quick = self.is_in_train or "min_new_tokens" in options
-        if quick and "min_new_tokens" not in options:
-            sources, targets = self.row_tokens.sum(axis=0)
-            options["length_ratio"] = 1.6 * float(targets / sources)
-        with self.accelerator.autocast() if quick else contextlib.nullcontext():
-            return translator.translate_corpus(corpus, shared=True, **options | ({"num_beams": 1} if quick else {}))
+        if not quick:
+            return translator.translate_corpus(corpus, shared=True, **getattr(self, "_gen_kwargs", {}) | options)
+        sources, targets = self.row_tokens.sum(axis=0)
+        options = {"num_beams": 1, "length_ratio": 1.6 * float(targets / sources)} | options
+        with self.accelerator.autocast():
+            return translator.translate_corpus(corpus, shared=True, **options)
 
     @torch.no_grad()
     def _mean_loss(self, loader: StepLoader) -> float:
@@ -336,7 +279,7 @@ class LowResTrainer(Seq2SeqTrainer):
         corpus = dataloader.dataset.corpus  # type: ignore[attr-defined]
         metrics, translations, references = {"loss": self._mean_loss(dataloader)}, None, None
         if not self.args.prediction_loss_only:
-            translations, references = self._translate(corpus), column(corpus, "target")
+            translations, references = self.translate(corpus, self.is_in_train), column(corpus, "target")
             scores = score_directions(corpus, translations)
             for metric in ("chrf", "bleu"):
                 values = {f"{metric}_{name}": entry.value(metric) for name, entry in scores.items()}

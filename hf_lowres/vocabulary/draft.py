@@ -36,7 +36,8 @@ class Piece:
 
 def unigram_scores(scores: dict[str, float], pieces: Iterable[Piece]) -> dict[str, float]:
     """Scores for the pieces not yet in `scores`, each high enough to beat its own parts."""
-    lowest, new = min(scores.values()), {}  # type: ignore[var-annotated]
+    lowest = min(scores.values())
+    new: dict[str, float] = {}
     for piece in pieces:
         if piece.text not in scores and piece.text not in new:
             of_parts = sum(scores.get(part, new.get(part, lowest)) for part in piece.parts) if piece.parts else lowest

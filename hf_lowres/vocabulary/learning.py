@@ -44,9 +44,9 @@ def continued_merges(draft: Draft, words: Words, count: int, from_characters: bo
     for unit, times in draft.units(words):
         total += len(unit) * times
         pieces = [character for piece in unit for character in draft.characters(piece)] if from_characters else unit
-        for joinable, run in groupby(pieces, merges_with_others):
+        for joinable, group in groupby(pieces, merges_with_others):
             if joinable:
-                runs["".join(symbols.setdefault(piece, chr(_FIRST_SYMBOL + len(symbols))) for piece in run)] += times
+                runs["".join(symbols.setdefault(piece, chr(_FIRST_SYMBOL + len(symbols))) for piece in group)] += times
     learner = Tokenizer(models.BPE())
     learner.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     trainer = trainers.BpeTrainer(vocab_size=len(symbols) + count, min_frequency=2, show_progress=False)

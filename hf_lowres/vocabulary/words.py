@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
+from typing import TypeAlias
 
 from datasets import Dataset, DatasetDict
 
@@ -11,7 +12,7 @@ from hf_lowres.corpus.columns import as_parallel, normalize_text
 from hf_lowres.errors import InputError
 
 # Sentences, sentences by language, or a corpus.
-Texts = Iterable[str] | Mapping[str, Iterable[str]] | Dataset
+Texts: TypeAlias = Iterable[str] | Mapping[str, Iterable[str]] | Dataset
 # The words that a model reads, and those that it writes. A word keeps the space before it.
 Words = tuple[Counter[str], Counter[str]]
 
