@@ -16,28 +16,29 @@ from pathlib import Path
 import hf_lowres as lowres
 from hf_lowres.evaluation.corpus_scores import markdown_table
 
-PLAIN_ADAMW = {"optimizer": "stock", "learning_rate": 2e-3}
+PLAIN_ADAMW = {"optimizer": "stock", "learning_rate": 2e-3, "dropout": 0.1}
+MAPUDUNGUN = {"new_tokens": 700, "learn_from": "source"}
 # Arguments for extend_vocabulary, and for the trainer.
 VARIANTS = {
     "characters only": ({}, {}),
     "characters only, plain AdamW": ({}, PLAIN_ADAMW),
-    "2000 pieces, mean rows, plain AdamW": ({"new_tokens": 2000, "init": "mean"}, PLAIN_ADAMW),
-    "2000 pieces, mean rows": ({"new_tokens": 2000, "init": "mean"}, {}),
-    "2000 pieces": ({"new_tokens": 2000, "init": "spelling"}, {}),
-    "1000 pieces": ({"new_tokens": 1000, "init": "spelling"}, {}),
-    "1000 pieces, aligned rows": ({"new_tokens": 1000, "init": "aligned"}, {}),
-    "1000 pieces, by SentencePiece": ({"new_tokens": 1000, "init": "spelling", "method": "sentencepiece"}, {}),
-    "1000 pieces, twice the rate": ({"new_tokens": 1000, "init": "spelling"}, {"learning_rate": 2e-3}),
-    "1000 pieces, aligned rows, half the rate": ({"new_tokens": 1000, "init": "aligned"}, {"learning_rate": 5e-4}),
-    "characters only, half the rate": ({}, {"learning_rate": 5e-4}),
-    "2000 pieces, aligned rows": ({"new_tokens": 2000, "init": "aligned"}, {}),
-    "300 pieces": ({"new_tokens": 300, "init": "spelling"}, {}),
+    "2,000 pieces, mean rows, plain AdamW": ({"new_tokens": 2000, "init": "mean"}, PLAIN_ADAMW),
+    "2,000 pieces, mean rows": ({"new_tokens": 2000, "init": "mean"}, {}),
+    "1,000 pieces, mean rows": ({"new_tokens": 1000, "init": "mean"}, {}),
+    "1,000 pieces, rescaled rows": ({"new_tokens": 1000, "init": "rescaled"}, {}),
+    "1,000 pieces, aligned rows": ({"new_tokens": 1000}, {}),
+    "1,000 pieces, aligned rows, full dropout": ({"new_tokens": 1000}, {"dropout": 0.1}),
+    "700 source pieces, mean rows": (MAPUDUNGUN | {"init": "mean"}, {}),
+    "700 source pieces, aligned rows": (MAPUDUNGUN, {}),
+    "700 source pieces by SentencePiece, aligned rows": (MAPUDUNGUN | {"method": "sentencepiece"}, {}),
 }
-FINAL = ("characters only", "1000 pieces")
+FINAL = ("characters only", "700 source pieces, aligned rows")
 
 
 def run(splits, held_out, name, steps, seed):
     extension, training = VARIANTS[name]
+    if "learn_from" in extension:
+        extension = extension | {"learn_from": splits["train"][extension["learn_from"]]}
     started = time.process_time()
     model, tokenizer = lowres.load_pretrained("google/flan-t5-small")
     model, tokenizer = lowres.extend_vocabulary(model, tokenizer, splits["train"], seed=seed, **extension)
@@ -62,7 +63,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--results", type=Path, default=Path("runs/extension"))
     options = parser.parse_args()
-    held_out, steps, names = ("test", 480, FINAL) if options.final else ("validation", 200, VARIANTS)
+    held_out, steps, names = ("test", 400, FINAL) if options.final else ("validation", 200, VARIANTS)
     splits = lowres.load_avenue(options.avenue, lowercase=True)
     splits = {name: lowres.sample_corpus(rows, 10_000 if name == "train" else 1250) for name, rows in splits.items()}
     options.results.mkdir(parents=True, exist_ok=True)

@@ -50,7 +50,7 @@ class T5(Family):
     overflows_in_fp16 = True
     dropout_setting = "dropout_rate"
     optimizer = "scaled_adamw"
-    learning_rate = 1e-3
+    learning_rate = 7e-4
 
     def decoder_states(self, model: PreTrainedModel, source: Packed, target: Packed) -> Tensor:
         states = _stack(model.decoder, target, (_stack(model.encoder, source), source))

@@ -27,29 +27,29 @@ from hf_lowres.vocabulary.trim import trim_vocabulary
 
 logger = logging.getLogger(__name__)
 
-_FEW_CHARACTERS_A_TOKEN = 3.0
+# Below so many characters a token, a language gets new pieces. For one that the model writes, they replace pieces
+# that the parent knows how to use, so the bar is lower.
+_POOR_IF_READ, _POOR_IF_WRITTEN = 3.0, 1.75
 
 
 def _is_poorly_segmented(tokenizer: PreTrainedTokenizerBase, texts: list[str], target: bool) -> bool:
     sample = texts[:: max(1, len(texts) // 2000)]
-    is_letter_by_letter = sum(map(len, sample)) < _FEW_CHARACTERS_A_TOKEN * token_count(tokenizer, sample, target)
-    return bool(is_letter_by_letter and unspaced_script(sample) != "han")
+    characters_a_token = sum(map(len, sample)) / token_count(tokenizer, sample, target)
+    return characters_a_token < (_POOR_IF_WRITTEN if target else _POOR_IF_READ) and unspaced_script(sample) != "han"
 
 
 def _extended(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, corpus: Dataset, job: JobSettings, seed: int
 ) -> Pair:
-    """By default, pieces are learned for the languages that fall apart. The parent's own suit the others."""
+    """Pieces are learned for the languages that fall apart. The parent's own suit the others."""
     options: dict[str, Any] = {"method": job.piece_method, "init": job.row_init, "seed": seed}
-    if job.new_tokens is not None:
-        return extend_vocabulary(model, tokenizer, corpus, job.new_tokens, **options)
     model, tokenizer = extend_vocabulary(model, tokenizer, corpus, seed=seed)
     languages, targets = texts_by_language(corpus), {target for _, target in directions(corpus)}
     poor = {code: texts for code, texts in languages.items() if _is_poorly_segmented(tokenizer, texts, code in targets)}
-    if not poor:
+    if job.new_tokens == 0 or not (poor or job.new_tokens):
         return model, tokenizer
-    count = min(round(1.5 * math.sqrt(sum(map(len, chain(*poor.values()))))), 16_000)
-    return extend_vocabulary(model, tokenizer, corpus, count, learn_from=None if poor == languages else poor, **options)
+    count = job.new_tokens or min(round(1.5 * math.sqrt(sum(map(len, chain(*poor.values()))))), 16_000)
+    return extend_vocabulary(model, tokenizer, corpus, count, learn_from=poor or None, **options)
 
 
 def _remapped(

@@ -26,7 +26,7 @@ class JobSettings:
     parent: str = _setting(SCRATCH, "the Hub id or folder of the model to start from, or 'scratch' (the default)")
     new_tokens: int | None = _setting(None, "pieces to add to a parent; 0 adds missing characters only")
     piece_method: str = _setting("continued", "how added pieces are learned: continued or sentencepiece")
-    row_init: str = _setting("aligned", "how added pieces' rows start: aligned, spelling or mean")
+    row_init: str = _setting("aligned", "how added pieces' rows start: aligned, rescaled or mean")
     remap: str | None = _setting(None, "map source languages onto the parent's rows by frequency: max, mean or random")
     trim: bool = _setting(True, "drop the parent's pieces that the corpus does not use")
     like: str | None = _setting(None, "known languages that a new language's token starts from, joined by commas")

@@ -33,6 +33,11 @@ def most_useful_epochs(steps_in_epoch: int, from_scratch: bool) -> float:
     return 2 * epochs(steps_in_epoch, from_scratch)
 
 
+def dropout(own_rate: float, epochs: float) -> float:
+    """A parent's dropout only slows learning until the rows come round again, so it sets in from 2 to 10 epochs."""
+    return own_rate * min(max((epochs - 2) / 8, 0.0), 1.0)
+
+
 def generation(beams: int | None) -> dict[str, Any]:
     beams = beams or 4
     return {"num_beams": beams} | ({"early_stopping": True} if beams > 1 else {})

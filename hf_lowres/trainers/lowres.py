@@ -223,7 +223,13 @@ class LowResTrainer(Seq2SeqTrainer):
         elif args.max_steps <= 0:
             epochs = args.num_train_epochs or defaults.epochs(steps_in_epoch, self.from_scratch)
             args.max_steps = math.ceil(epochs * steps_in_epoch)
+        own_dropout = getattr(self.stock_model.config, self.codec.family.dropout_setting)
+        if args.dropout is None and not self.from_scratch:
+            set_dropout(
+                self.stock_model, self.codec.family, defaults.dropout(own_dropout, args.max_steps / steps_in_epoch)
+            )
         output = super().train(resume_from_checkpoint, **options)
+        set_dropout(self.stock_model, self.codec.family, own_dropout)
         if args.average_checkpoints:
             self._average()
         notes = ModelNotes.of(self.stock_model.config)

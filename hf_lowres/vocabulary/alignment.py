@@ -11,12 +11,13 @@ from hf_lowres.vocabulary.encoding import token_ids
 
 _MOST_PAIRS = 50_000
 _PARTNERS = 3
+_EVEN_DICE = 0.25  # a partner with this Dice score counts as much as the token's own row
 
 
-def source_partners(
+def towards_translations(
     tokenizer: PreTrainedTokenizerBase, corpus: Dataset, tokens: list[int]
 ) -> dict[int, dict[int, float]]:
-    """For those tokens that are mostly read and seldom written, the closest target tokens and their Dice scores."""
+    """For those tokens that are mostly read and seldom written, a mixture with the closest target tokens."""
     corpus = sample_corpus(as_parallel(corpus), _MOST_PAIRS)
 
     def occurrences(side: str) -> csr_array:
@@ -32,5 +33,7 @@ def source_partners(
         found = slice(together.indptr[row], together.indptr[row + 1])
         others = together.indices[found]
         dice = 2 * together.data[found] / (read[token] + written[others] + 2)
-        partners[token] = {int(others[i]): float(dice[i]) for i in np.argsort(-dice, kind="stable")[:_PARTNERS]}
+        partners[token] = {
+            int(others[i]): float(dice[i] / _EVEN_DICE) ** 2 for i in np.argsort(-dice, kind="stable")[:_PARTNERS]
+        } | {token: 1.0}
     return partners

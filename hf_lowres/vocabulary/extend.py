@@ -8,7 +8,7 @@ from datasets import Dataset
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lowres.errors import InputError
-from hf_lowres.vocabulary.alignment import source_partners
+from hf_lowres.vocabulary.alignment import towards_translations
 from hf_lowres.vocabulary.draft import Draft, Piece
 from hf_lowres.vocabulary.learning import continued_merges, reachable, sentencepiece_pieces
 from hf_lowres.vocabulary.rows import mix_rows, scatter_rows
@@ -16,7 +16,7 @@ from hf_lowres.vocabulary.surgery import Pair, open_draft, resized
 from hf_lowres.vocabulary.words import Texts, count_words, most_frequent
 
 _METHODS = {"continued": continued_merges, "sentencepiece": sentencepiece_pieces}
-_INITS = ("mean", "spelling", "aligned")
+_INITS = ("mean", "rescaled", "aligned")
 
 
 def _longest_first(text: str, known: dict[str, int]) -> list[str]:
@@ -82,22 +82,12 @@ def extend_vocabulary(
     model, tokenizer = resized(model, draft), draft.build()
     _start_characters(model, draft, old, [token for token in base.body if token not in old.ids], seed)
 
-    spellings = {
-        draft.ids[piece]: [draft.ids[part] for part in parts]
+    spelled = {
+        draft.ids[piece]: Counter(draft.ids[part] for part in parts)
         for piece, parts in _spellings(base, candidates).items()
         if piece in draft.ids
     }
-    inputs = {token: Counter(parts) for token, parts in spellings.items()}
-    # The parent knows when a piece's first part comes next; the later parts say little about that moment.
-    outputs = {
-        token: {part: 0.4**at for at, part in reversed(list(enumerate(parts)))} for token, parts in spellings.items()
-    }
-    mix_rows(model, inputs, None if init == "mean" else outputs, keep_length=init != "mean")
-    if init == "aligned" and spellings and isinstance(texts, Dataset) and "text" not in texts.column_names:
-        partners = source_partners(tokenizer, texts, list(spellings))
-        mixtures = {
-            token: {other: 16 * dice**2 for other, dice in found.items()} | {token: 1.0}
-            for token, found in partners.items()
-        }
-        mix_rows(model, mixtures, {token: {token: 1.0} for token in mixtures}, keep_length=True)
+    mix_rows(model, spelled, keep_length=init != "mean")
+    if init == "aligned" and spelled and isinstance(texts, Dataset) and "text" not in texts.column_names:
+        mix_rows(model, towards_translations(tokenizer, texts, list(spelled)), keep_length=True, inputs_only=True)
     return model, tokenizer

@@ -28,25 +28,20 @@ def is_output_only(model: PreTrainedModel, matrix: Tensor) -> bool:
 
 @torch.no_grad()
 def mix_rows(
-    model: PreTrainedModel,
-    inputs: Mapping[int, Mixture],
-    outputs: Mapping[int, Mixture] | None = None,
-    keep_length: bool = False,
+    model: PreTrainedModel, mixtures: Mapping[int, Mixture], keep_length: bool = False, inputs_only: bool = False
 ) -> None:
-    """Set rows to weighted means of other rows. `outputs` is for an output layer that is not tied to the inputs."""
-    if not inputs:
+    """Set rows to weighted means of other rows. `inputs_only` spares an output layer that is not tied."""
+    if not mixtures:
         return
-    tokens = list(inputs)
+    tokens, parts = list(mixtures), list(mixtures.values())
     for matrix in vocabulary_matrices(model):
-        writes = is_output_only(model, matrix)
-        mixtures = [(outputs if writes and outputs else inputs)[token] for token in tokens]
-        rows = _mixed(matrix, mixtures)
-        if keep_length and not writes:  # a mean of unlike rows is shorter than any real one
-            lengths = _mixed(matrix.norm(dim=1, keepdim=True), mixtures)
-            rows *= lengths / rows.norm(dim=1, keepdim=True).clamp(min=1e-6)
-        matrix[tokens] = rows
-    if (bias := getattr(model, "final_logits_bias", None)) is not None:
-        bias[0, tokens] = _mixed(bias.T, list(inputs.values()))[:, 0]
+        if not (inputs_only and is_output_only(model, matrix)):
+            rows = _mixed(matrix, parts)
+            if keep_length:  # a mean of unlike rows is shorter than any real one
+                rows *= _mixed(matrix.norm(dim=1, keepdim=True), parts) / rows.norm(dim=1, keepdim=True).clamp(min=1e-6)
+            matrix[tokens] = rows
+    if (bias := getattr(model, "final_logits_bias", None)) is not None and not inputs_only:
+        bias[0, tokens] = _mixed(bias.T, parts)[:, 0]
 
 
 @torch.no_grad()
