@@ -143,8 +143,9 @@ def test_nothing_is_replaced_unasked_and_an_unfinished_run_resumes(corpus, tmp_p
     )
     run_cli(*command, "--seed", "1", "--overwrite")
     assert results_of(out)["train"]["seed"] == 1
-    (tmp_path / "README.md").write_text("mine")
-    assert "README.md" in cli_error("train", corpus, "--output-dir", tmp_path, *QUICK)
+    for name in ("settings.json", "README.md"):
+        (tmp_path / name).write_text("mine")
+        assert name in cli_error("train", corpus, "--output-dir", tmp_path, *QUICK)
 
 
 def test_several_corpora_train_jointly_and_are_scored_apart(corpus, tmp_path):

@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 import torch
+from datasets import Dataset
 from helpers import reloaded, round_trip, same_weights, trainer_for, weights
 from hypothesis import given
 from hypothesis import strategies as st
@@ -238,3 +239,14 @@ def test_an_unsupported_model_is_told_the_supported_ones():
 def test_texts_must_be_sentences(texts):
     with pytest.raises(lowres.InputError, match="texts"):
         lowres.trim_vocabulary(*tiny_parent("t5"), texts)
+
+
+def test_a_new_source_piece_starts_near_its_translation():
+    parent = tiny_parent("flan")
+    words = [("ŋaŋa", "casa"), ("ŋiŋi", "perro"), ("ŋuŋu", "libro")] * 20
+    corpus = Dataset.from_list([{"source": source, "target": target} for source, target in words])
+    model, tokenizer = lowres.extend_vocabulary(*parent, corpus, 30)
+    rows = torch.nn.functional.normalize(model.get_input_embeddings().weight)
+    sources, targets = ([token_ids(tokenizer, [pair[side]])[0] for pair in words[:3]] for side in (0, 1))
+    assert {len(ids) for ids in sources + targets} == {1}
+    assert (rows[torch.tensor(sources)[:, 0]] @ rows[torch.tensor(targets)[:, 0]].T).diagonal().min() > 0.99

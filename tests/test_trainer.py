@@ -243,3 +243,12 @@ def test_a_bare_launch_gets_every_core():
         "-c", "import os; del os.environ['OMP_NUM_THREADS']; " + script.format(""), env=launched, cwd=ROOT
     )
     assert run_python("-c", script.format("use_all_cores(); "), env=launched, cwd=ROOT).stdout == usual.stdout
+
+
+@pytest.mark.parametrize(("epochs", "expected"), [(1, 0.0), (6, 0.05), (12, 0.1)])
+def test_a_parents_dropout_sets_in_with_the_epochs_and_is_saved_as_it_was(epochs, expected, sample, tmp_path):
+    model, tokenizer = fitted(tiny_parent("marian"), sample)
+    model.config.dropout, rates = 0.1, set()
+    model.model.encoder.layers[0].fc1.register_forward_hook(lambda *_: rates.add(model.config.dropout))
+    trainer_for(model, tokenizer, sample.select(range(2)), tmp_path, max_steps=epochs, save_strategy="no").train()
+    assert rates == {expected} and model.config.dropout == 0.1

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from hf_lowres.trainers.budget import BUDGET_FILE
 
 FORMAT = 1
 SETTINGS_FILE, RESULTS_FILE = "settings.json", "results.json"
+DROPPED_FILE, TRANSLATIONS_FILE = "dropped.jsonl", "test_translations.jsonl"
+_RECORDS = (SETTINGS_FILE, BUDGET_FILE, DROPPED_FILE, TRANSLATIONS_FILE)
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
@@ -34,19 +37,18 @@ def _checkpoints(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: int(path.name.split("-")[-1]))
 
 
-def refuse_to_replace(folder: Path) -> None:
+def refuse_to_replace(folder: Path, found: Sequence[Path] = ()) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder.")
-    if (folder / SETTINGS_FILE).is_file() and _checkpoints(folder) and not (folder / RESULTS_FILE).exists():
-        return  # an unfinished run
-    if found := [*artefacts(folder), *_checkpoints(folder)]:
+    if found := [*artefacts(folder), *_checkpoints(folder), *found]:
         raise InputError(f"{folder} already holds {found[0].name}. Choose another folder, or give --overwrite.")
 
 
 def checkpoint_to_resume(folder: Path, description: dict[str, Any]) -> str | None:
     """The last whole checkpoint of an unfinished run of this same job."""
-    refuse_to_replace(folder)
-    if not _checkpoints(folder):
+    is_ours = (folder / SETTINGS_FILE).is_file() and b'"the corpus"' in (folder / SETTINGS_FILE).read_bytes()
+    if not is_ours or not _checkpoints(folder) or (folder / RESULTS_FILE).exists():
+        refuse_to_replace(folder, [] if is_ours else [folder / name for name in _RECORDS if (folder / name).exists()])
         return None
     stored, current = json.loads((folder / SETTINGS_FILE).read_text("utf-8")), json.loads(json.dumps(description))
     for name in sorted((stored.keys() | current.keys()) - {"format"}):

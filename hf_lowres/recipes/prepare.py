@@ -4,7 +4,6 @@ import logging
 import math
 import re
 from itertools import chain
-from typing import Any
 
 from datasets import Dataset
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -32,24 +31,28 @@ logger = logging.getLogger(__name__)
 _POOR_IF_READ, _POOR_IF_WRITTEN = 3.0, 1.75
 
 
-def _is_poorly_segmented(tokenizer: PreTrainedTokenizerBase, texts: list[str], target: bool) -> bool:
+def _characters_a_token(tokenizer: PreTrainedTokenizerBase, texts: list[str], target: bool) -> float:
     sample = texts[:: max(1, len(texts) // 2000)]
-    characters_a_token = sum(map(len, sample)) / token_count(tokenizer, sample, target)
-    return characters_a_token < (_POOR_IF_WRITTEN if target else _POOR_IF_READ) and unspaced_script(sample) != "han"
+    if unspaced_script(sample) == "han":  # a character is a fine token here
+        return math.inf
+    return sum(map(len, sample)) / token_count(tokenizer, sample, target)
 
 
 def _extended(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, corpus: Dataset, job: JobSettings, seed: int
 ) -> Pair:
     """Pieces are learned for the languages that fall apart. The parent's own suit the others."""
-    options: dict[str, Any] = {"method": job.piece_method, "init": job.row_init, "seed": seed}
     model, tokenizer = extend_vocabulary(model, tokenizer, corpus, seed=seed)
-    languages, targets = texts_by_language(corpus), {target for _, target in directions(corpus)}
-    poor = {code: texts for code, texts in languages.items() if _is_poorly_segmented(tokenizer, texts, code in targets)}
+    languages, written = texts_by_language(corpus), {target for _, target in directions(corpus)}
+    lengths = {code: _characters_a_token(tokenizer, texts, code in written) for code, texts in languages.items()}
+    poor = [code for code in lengths if lengths[code] < (_POOR_IF_WRITTEN if code in written else _POOR_IF_READ)]
     if job.new_tokens == 0 or not (poor or job.new_tokens):
         return model, tokenizer
-    count = job.new_tokens or min(round(1.5 * math.sqrt(sum(map(len, chain(*poor.values()))))), 16_000)
-    return extend_vocabulary(model, tokenizer, corpus, count, learn_from=poor or None, **options)
+    texts = [text for code in poor or [min(lengths, key=lengths.__getitem__)] for text in languages[code]]
+    count = job.new_tokens or min(round(1.5 * math.sqrt(sum(map(len, texts)))), 16_000)
+    return extend_vocabulary(
+        model, tokenizer, corpus, count, method=job.piece_method, init=job.row_init, learn_from=texts, seed=seed
+    )
 
 
 def _remapped(

@@ -131,7 +131,7 @@ def train_translator(
     sizes = {name: len(split) for name, split in splits.items()}
     logger.info("Pairs: %s.", ", ".join(f"{size:,} {name}" for name, size in sizes.items()))
     if ledger.dropped:
-        logger.info("Dropped %s. All are listed in %s.", ledger.summary(), folder / "dropped.jsonl")
+        logger.info("Dropped %s. All are listed in %s.", ledger.summary(), folder / output.DROPPED_FILE)
     splits = DatasetDict({name: widen(split) for name, split in splits.items()})
     train = splits["train"]
     if job.temperature != 1:
@@ -150,13 +150,13 @@ def train_translator(
         logger.info("Resuming from %s.", checkpoint)
     elif args.should_save:
         output.start_afresh(folder, description)
-        ledger.write(folder / "dropped.jsonl")
+        ledger.write(folder / output.DROPPED_FILE)
     trainer.accelerator.wait_for_everyone()
     training_started = time.monotonic()
     trainer.train(checkpoint)
     results = _training_results(trainer, time.monotonic() - training_started)
-    for stale in artefacts(folder) if args.should_save else ():
-        stale.unlink()
+    for stale in [*artefacts(folder), folder / output.TRANSLATIONS_FILE] if args.should_save else ():
+        stale.unlink(missing_ok=True)
     trainer.save_model()
     trainer.accelerator.wait_for_everyone()
 
@@ -175,7 +175,7 @@ def train_translator(
     results["seconds"] = round(time.monotonic() - started, 1)
     if args.should_save:
         if test is not None:
-            _write_translations(folder / "test_translations.jsonl", test, run.translations)
+            _write_translations(folder / output.TRANSLATIONS_FILE, test, run.translations)
         write_card(folder, translator.model, translator.tokenizer, results, command)
         output.write_json(folder / output.RESULTS_FILE, results)
     trainer.accelerator.wait_for_everyone()

@@ -13,8 +13,8 @@ import sentencepiece
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from hf_lowres.errors import InputError
-from hf_lowres.vocabulary.draft import Draft, Piece
-from hf_lowres.vocabulary.words import Words, both_sides
+from hf_lowres.vocabulary.draft import SPACE, Draft, Piece
+from hf_lowres.vocabulary.words import Words, alphabet, both_sides
 
 _FIRST_SYMBOL = 0x10000  # no white space lies above
 _NEVER_MERGED = regex.compile(r"\p{N}|(?!['’་])\p{P}")
@@ -97,6 +97,10 @@ def reachable(
     draft: Draft, candidates: Sequence[Piece], words: Words, limit: float = math.inf, spared: Words | None = None
 ) -> list[Piece]:
     """The first candidates that make `limit` new tokens, all of them used in `words` and none in `spared`."""
+    narrow = draft
+    if draft.kind == "Unigram":  # each trial rebuilds the tokenizer, and pieces in other letters cannot matter
+        letters = {SPACE, *alphabet(both_sides(words)), *alphabet(both_sides(spared or words))}
+        narrow = draft.keeping({token for token in draft.body if letters.issuperset(token)})
     rejected: set[str] = set()
     chosen: list[Piece] = []
     for attempt in range(len(candidates) + 1):
@@ -109,7 +113,7 @@ def reachable(
                 chosen.append(piece)
                 if piece.text not in draft.ids:
                     new.add(piece.text)
-        trial = draft.with_pieces(chosen)
+        trial = narrow.with_pieces(chosen)
         unwanted = {piece.text for piece in chosen} - trial.with_intermediates(trial.piece_counts(words))
         if spared:
             unwanted |= new & trial.piece_counts(spared).keys()

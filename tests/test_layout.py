@@ -1,0 +1,40 @@
+import ast
+import re
+
+from helpers import ROOT
+
+import hf_lowres as lowres
+
+LAYERS = [
+    {"errors", "hardware"},
+    {"corpus", "languages", "families"},
+    {"vocabulary"},
+    {"collators"},
+    {"generation", "evaluation", "hub"},
+    {"trainers"},
+    {"recipes"},
+    {"cli"},
+]
+PACKAGE = ROOT / "hf_lowres"
+
+
+def layer(name):
+    return next(number for number, names in enumerate(LAYERS) if name in names)
+
+
+def test_imports_point_down_the_layers():
+    for file in PACKAGE.glob("*/*.py"):
+        for imported in re.findall(r"from hf_lowres\.(\w+)", file.read_text("utf-8")):
+            assert layer(imported) <= layer(file.parent.name), file
+
+
+def test_type_checkers_see_every_public_name():
+    nodes = ast.walk(ast.parse((PACKAGE / "__init__.py").read_text("utf-8")))
+    imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("hf_lowres")]
+    assert {alias.name for node in imports for alias in node.names} == set(lowres.__all__)
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), (page, target)
