@@ -23,14 +23,11 @@ VARIANTS = {
     "characters only": ({}, {}),
     "characters only, plain AdamW": ({}, PLAIN_ADAMW),
     "2,000 pieces, mean rows, plain AdamW": ({"new_tokens": 2000, "init": "mean"}, PLAIN_ADAMW),
-    "2,000 pieces, mean rows": ({"new_tokens": 2000, "init": "mean"}, {}),
     "1,000 pieces, mean rows": ({"new_tokens": 1000, "init": "mean"}, {}),
     "1,000 pieces, rescaled rows": ({"new_tokens": 1000, "init": "rescaled"}, {}),
     "1,000 pieces, aligned rows": ({"new_tokens": 1000}, {}),
     "1,000 pieces, aligned rows, full dropout": ({"new_tokens": 1000}, {"dropout": 0.1}),
-    "700 source pieces, mean rows": (MAPUDUNGUN | {"init": "mean"}, {}),
     "700 source pieces, aligned rows": (MAPUDUNGUN, {}),
-    "700 source pieces by SentencePiece, aligned rows": (MAPUDUNGUN | {"method": "sentencepiece"}, {}),
 }
 FINAL = ("characters only", "700 source pieces, aligned rows")
 
