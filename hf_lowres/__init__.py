@@ -14,6 +14,7 @@ _EXPORTS = {
         "portable_flags",
         "run_script",
     ],
+    "collators.noisy": ["CharSpanCollator", "NoisyCollator"],
     "collators.text_pair": ["TextPairCollator"],
     "corpus.avenue": ["AVENUE_CREDIT", "AVENUE_LICENSE", "load_avenue"],
     "corpus.clean": ["clean_corpus"],
@@ -30,11 +31,14 @@ _EXPORTS = {
     "families.loading": ["load_config", "load_pretrained"],
     "generation.translator": ["Translator"],
     "hub.upload": ["push_model"],
+    "noise.characters": ["CharSpanNoise", "CharUnigramNoise"],
+    "noise.spelling": ["SpellingVariation"],
     "recipes.compare": ["compare_runs"],
     "recipes.train": ["train_translator"],
     "trainers.arguments": ["LowResArguments"],
     "trainers.averaging": ["average_checkpoints"],
     "trainers.lowres": ["LowResTrainer"],
+    "trainers.noisy": ["NoisyCollatorTrainer"],
     "vocabulary.extend": ["extend_vocabulary"],
     "vocabulary.language": ["add_language"],
     "vocabulary.remap": ["remap_by_frequency"],
@@ -54,6 +58,7 @@ if TYPE_CHECKING:
         portable_flags,
         run_script,
     )
+    from hf_lowres.collators.noisy import CharSpanCollator, NoisyCollator
     from hf_lowres.collators.text_pair import TextPairCollator
     from hf_lowres.corpus.avenue import AVENUE_CREDIT, AVENUE_LICENSE, load_avenue
     from hf_lowres.corpus.clean import clean_corpus
@@ -70,11 +75,14 @@ if TYPE_CHECKING:
     from hf_lowres.families.loading import load_config, load_pretrained
     from hf_lowres.generation.translator import Translator
     from hf_lowres.hub.upload import push_model
+    from hf_lowres.noise.characters import CharSpanNoise, CharUnigramNoise
+    from hf_lowres.noise.spelling import SpellingVariation
     from hf_lowres.recipes.compare import compare_runs
     from hf_lowres.recipes.train import train_translator
     from hf_lowres.trainers.arguments import LowResArguments
     from hf_lowres.trainers.averaging import average_checkpoints
     from hf_lowres.trainers.lowres import LowResTrainer
+    from hf_lowres.trainers.noisy import NoisyCollatorTrainer
     from hf_lowres.vocabulary.extend import extend_vocabulary
     from hf_lowres.vocabulary.language import add_language
     from hf_lowres.vocabulary.remap import remap_by_frequency

@@ -8,7 +8,7 @@ import hf_lowres as lowres
 LAYERS = [
     {"errors", "hardware"},
     {"corpus", "languages", "families"},
-    {"vocabulary"},
+    {"vocabulary", "noise"},
     {"collators"},
     {"generation", "evaluation", "hub"},
     {"trainers"},

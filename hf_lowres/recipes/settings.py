@@ -34,6 +34,11 @@ class JobSettings:
     architecture: dict[str, Any] | None = _setting(None, "M2M100Config fields of a model from scratch")
     both_directions: bool = _setting(False, "also train and score every pair the other way round")
     temperature: float = _setting(1.0, "above 1, directions with few pairs are repeated")
+    noise: str | None = _setting(
+        None, "noise on training sources, joined by commas: charspan, unigram, pcm or a rules file"
+    )
+    subword_sampling: float = _setting(0.0, "the rate at which training sources are segmented otherwise, as in 0.1")
+    noisy_vocabulary: bool = _setting(False, "learn the vocabulary on noised sources too")
     lowercase: bool = _setting(False, "lower-case all text")
     ascii_fold: bool = _setting(False, "remove diacritics from Latin letters")
     score_test: bool = _setting(True, "score the test set; switch it off while tuning")

@@ -5,6 +5,7 @@ import logging
 import os
 import time
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,12 @@ from hf_lowres.hardware import describe_hardware, use_all_cores
 from hf_lowres.hub.card import describe_parent, write_card
 from hf_lowres.hub.upload import artefacts
 from hf_lowres.recipes import folder as output
+from hf_lowres.recipes.noise import named_noise, with_noised_copy
 from hf_lowres.recipes.prepare import drop_untrainable, prepare_model
 from hf_lowres.recipes.settings import SCRATCH, JobSettings, split_settings
 from hf_lowres.trainers.arguments import LowResArguments
 from hf_lowres.trainers.lowres import LowResTrainer
+from hf_lowres.trainers.noisy import NoisyCollatorTrainer
 
 logger = logging.getLogger(__name__)
 
@@ -126,7 +129,10 @@ def train_translator(
     checkpoint = None if job.overwrite else output.checkpoint_to_resume(folder, description)
 
     widen = _in_both_directions if job.both_directions else lambda corpus: corpus
-    model, tokenizer = prepare_model(widen(splits["train"]), job, args.seed)
+    noise, text = named_noise(job.noise), widen(splits["train"])
+    model, tokenizer = prepare_model(
+        with_noised_copy(text, noise, args.seed) if job.noisy_vocabulary else text, job, args.seed
+    )
     splits["train"] = drop_untrainable(splits["train"], Codec(tokenizer, model), ledger)
     sizes = {name: len(split) for name, split in splits.items()}
     logger.info("Pairs: %s.", ", ".join(f"{size:,} {name}" for name, size in sizes.items()))
@@ -138,7 +144,10 @@ def train_translator(
         train = mix_corpora(list(by_direction(train).values()), job.temperature, args.seed)
     test = splits.get("test") if job.score_test else None
 
-    trainer = LowResTrainer(model, args, None, train, splits.get("validation"), tokenizer)
+    noisy = partial(NoisyCollatorTrainer, noise=noise, subword_sampling=job.subword_sampling)
+    trainer = (noisy if noise or job.subword_sampling else LowResTrainer)(
+        model, args, None, train, splits.get("validation"), tokenizer
+    )
     for direction in (pair for split in splits.values() for pair in directions(split)):
         Translator(model, tokenizer).direction(*direction)  # a held-out direction that cannot work fails now
     trainer.started, trainer.rows_to_translate_afterwards = started, 0 if test is None else len(test)

@@ -37,7 +37,7 @@ def estimate_tokens(corpus: Dataset, collator: Collator) -> np.ndarray:
     for number in range(len(numbers)):
         rows = np.flatnonzero(kind == number)
         rows = rows[:: max(1, len(rows) // (4 * _SAMPLE_ROWS))]
-        batch = collator([{**row, "seed": 0} for row in corpus.__getitems__(rows.tolist())])
+        batch = collator([{**row, "row_seed": 0} for row in corpus.__getitems__(rows.tolist())])
         tokens = int(batch["attention_mask"].sum()), int((batch["labels"] != IGNORED_LABEL).sum())
         rates[number] = np.array(tokens) / size[rows].sum()
     return size[:, None].astype(np.float32) * rates[kind]
@@ -103,7 +103,7 @@ class _KeyedRows(torch.utils.data.Dataset):
 
     def __getitems__(self, keys: list[Key]) -> dict[str, torch.Tensor]:
         rows = self.corpus.__getitems__([index for index, _, _ in keys])
-        batch = dict(self.collator([{**row, "seed": seed} for row, (_, seed, _) in zip(rows, keys, strict=True)]))
+        batch = dict(self.collator([{**row, "row_seed": seed} for row, (_, seed, _) in zip(rows, keys, strict=True)]))
         if keys[0][2]:
             batch["labels"] = torch.full_like(batch["labels"], IGNORED_LABEL)
         return batch

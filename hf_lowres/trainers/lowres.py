@@ -27,6 +27,7 @@ from transformers import (
 from transformers.trainer_utils import EvalLoopOutput, EvalPrediction, TrainOutput
 
 from hf_lowres.collators.codec import Codec
+from hf_lowres.collators.noisy import NoisyCollator
 from hf_lowres.collators.text_pair import IGNORED_LABEL, TextPairCollator
 from hf_lowres.corpus.columns import as_parallel, column, directions
 from hf_lowres.corpus.split import sample_corpus
@@ -93,7 +94,9 @@ class LowResTrainer(Seq2SeqTrainer):
         self.clean_collator = TextPairCollator(
             tokenizer, self.stock_model, source_lang=self.languages[0], target_lang=self.languages[1]
         )
-        collator = data_collator or self.clean_collator
+        collator = self._training_collator(data_collator)
+        if isinstance(collator, NoisyCollator) and train_dataset is not None:
+            collator.fit(train_dataset)
         super().__init__(model, args, collator, train_dataset, eval_dataset, tokenizer, **options)
         self.model_accepts_loss_kwargs = True  # has the labels of a whole step counted
         self._choose_callbacks()
@@ -101,6 +104,9 @@ class LowResTrainer(Seq2SeqTrainer):
             set_directions(
                 self.stock_model, self.codec, directions(train_dataset), int(self.row_tokens[:, 1].max()), args
             )
+
+    def _training_collator(self, given: Any) -> Any:
+        return given or self.clean_collator
 
     def _corpus(self, corpus: Dataset) -> Dataset:
         if not len(corpus):

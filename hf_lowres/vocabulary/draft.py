@@ -18,7 +18,7 @@ from typing import Any, Self
 from transformers import PreTrainedTokenizerBase
 
 from hf_lowres.families.base import Family
-from hf_lowres.vocabulary.words import Words, both_sides
+from hf_lowres.vocabulary.words import Words, both_sides, split_words
 
 SPACE = "▁"
 # A run of pieces within which a new piece could form.
@@ -47,6 +47,7 @@ def unigram_scores(scores: dict[str, float], pieces: Iterable[Piece]) -> dict[st
 
 class Draft(ABC):
     kind: str  # Unigram, BPE or WordPiece
+    scores: dict[str, float]  # for Unigram, on the source side
     has_two_sides = False
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase, family: Family, folder: Path) -> None:
@@ -90,7 +91,7 @@ class Draft(ABC):
     def with_pieces(self, pieces: Sequence[Piece]) -> Self: ...
 
     @abstractmethod
-    def _merge_rank(self, left: str, right: str) -> float | None:
+    def merge_rank(self, left: str, right: str) -> float | None:
         """For BPE: lower ranks merge first, and None never."""
 
     @abstractmethod
@@ -99,6 +100,10 @@ class Draft(ABC):
 
     def ready_to_learn(self, words: Words) -> Self:
         return self
+
+    def words(self, text: str) -> list[str]:
+        """Parts of a text that are segmented alone as they are in it."""
+        return split_words(text)
 
     def join(self, left: str, right: str) -> str:
         return left + right
@@ -151,7 +156,7 @@ class Draft(ABC):
         for piece in list(needed) if self.kind == "BPE" else ():
             symbols = self.characters(piece)
             while ranks := [
-                (rank, at) for at, pair in enumerate(pairwise(symbols)) if (rank := self._merge_rank(*pair)) is not None
+                (rank, at) for at, pair in enumerate(pairwise(symbols)) if (rank := self.merge_rank(*pair)) is not None
             ]:
                 at = min(ranks)[1]
                 symbols[at : at + 2] = [symbols[at] + symbols[at + 1]]

@@ -96,7 +96,7 @@ class JsonDraft(Draft):
     def _ranks(self) -> dict[tuple[str, ...], int]:
         return {merge: rank for rank, merge in enumerate(self.merges) if "".join(merge) in self.ids}
 
-    def _merge_rank(self, left: str, right: str) -> float | None:
+    def merge_rank(self, left: str, right: str) -> float | None:
         return self._ranks.get((left, right))
 
     def _generic(self, **components: Any) -> Self:
@@ -156,6 +156,9 @@ class WordPieceDraft(JsonDraft):
         letters = [SPACE, *alphabet(both_sides(words))]
         inner = ["##" + letter for letter in letters if len(splitter.pre_tokenize_str("a" + letter)) == 1]
         return draft.with_pieces([Piece(text) for text in letters + inner])
+
+    def words(self, text: str) -> list[str]:
+        return [text]  # whether a space is a token depends on both its neighbours
 
     def join(self, left: str, right: str) -> str:
         return left + right.removeprefix("##")

@@ -80,8 +80,12 @@ class SentencePieceDraft(Draft):
         return draft
 
     @cached_property
+    def scores(self) -> dict[str, float]:  # type: ignore[override]
+        return {piece.piece: piece.score for piece in self.models[0].pieces}
+
+    @cached_property
     def _ranks(self) -> dict[str, float]:
         return {piece.piece: -piece.score for model in self.models for piece in model.pieces}
 
-    def _merge_rank(self, left: str, right: str) -> float | None:
+    def merge_rank(self, left: str, right: str) -> float | None:
         return self._ranks.get(left + right)

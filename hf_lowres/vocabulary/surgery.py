@@ -22,9 +22,9 @@ Pair = tuple[PreTrainedModel, PreTrainedTokenizerBase]
 _SUPPRESSED = ("suppress_tokens", "begin_suppress_tokens")
 
 
-def open_draft(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> Draft:
+def open_draft(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, for_editing: bool = True) -> Draft:
     family = family_of(model, tokenizer)
-    if hasattr(model, "peft_config"):
+    if for_editing and hasattr(model, "peft_config"):
         raise InputError("Change the vocabulary before adding adapters, or merge them first with merge_and_unload().")
     if model.get_output_embeddings() is None:
         raise InputError("The model has no output layer. Load it with AutoModelForSeq2SeqLM.")

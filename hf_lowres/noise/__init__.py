@@ -1,0 +1,1 @@
+"""Corruptions of text and of token sequences. Nothing here needs torch."""
