@@ -87,7 +87,8 @@ def extend_vocabulary(
         for piece, parts in _spellings(base, candidates).items()
         if piece in draft.ids
     }
-    mix_rows(model, spelled, keep_length=init != "mean")
-    if init == "aligned" and spelled and isinstance(texts, Dataset) and "text" not in texts.column_names:
+    aligns = init == "aligned" and isinstance(texts, Dataset) and "text" not in texts.column_names
+    mix_rows(model, spelled, keep_length=aligns or init == "rescaled")
+    if aligns and spelled:
         mix_rows(model, towards_translations(tokenizer, texts, list(spelled)), keep_length=True, inputs_only=True)
     return model, tokenizer
