@@ -57,18 +57,19 @@ def main():
     parser.add_argument("avenue")
     parser.add_argument("--final", action="store_true")
     parser.add_argument("--only", nargs="+", choices=VARIANTS)
+    parser.add_argument("--steps", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--results", type=Path, default=Path("runs/extension"))
     options = parser.parse_args()
-    held_out, steps, names = ("test", 400, FINAL) if options.final else ("validation", 200, VARIANTS)
+    held_out, names = ("test", FINAL) if options.final else ("validation", VARIANTS)
     splits = lowres.load_avenue(options.avenue, lowercase=True)
     splits = {name: lowres.sample_corpus(rows, 10_000 if name == "train" else 1250) for name, rows in splits.items()}
     options.results.mkdir(parents=True, exist_ok=True)
     rows, baseline = [["Vocabulary", "Epochs", "CPU seconds", "BLEU", "chrF", "chrF gain"]], None
     for name in options.only or names:
-        file = options.results / f"{held_out}, seed {options.seed}, {name}.json"
+        file = options.results / f"{held_out}, {options.steps} steps, seed {options.seed}, {name}.json"
         if not file.exists():
-            file.write_text(json.dumps(run(splits, held_out, name, steps, options.seed)))
+            file.write_text(json.dumps(run(splits, held_out, name, options.steps, options.seed)))
         result = json.loads(file.read_text())
         scores = lowres.score(result["translations"], splits[held_out]["target"])
         gain, baseline = str(scores.compare(baseline)) if baseline else "", baseline or scores
