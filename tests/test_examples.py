@@ -47,7 +47,7 @@ def test_what_is_out_of_reach_is_named_with_a_command_that_works(tmp_path):
     flags = done.stderr.split("mapudungun_transfer.py")[-1].split()
     with stand_in(tmp_path) as hub:
         done = run_python(MAPUDUNGUN, *flags, *QUICK, "--push-to-hub", "us/sample", env=hub.env, cwd=tmp_path)
-    assert "es-qaa" in done.stdout and "us/sample" in hub.private
+    assert "es-qaa" in done.stdout and "validation loss" in done.stderr and "us/sample" in hub.private
     assert b"Mapudungun" not in hub.repositories["us/sample"]["README.md"]
 
 

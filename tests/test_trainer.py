@@ -151,10 +151,18 @@ def test_a_time_budget_fixes_the_steps_once_and_leaves_the_model_alone(sample, t
         return trainer.train().global_step, weights(model)
 
     steps, budgeted = run("a", 1000.0, minutes=100)
-    assert steps == 5 == run("a", 10.0, minutes=100)[0]
-    assert same_weights(budgeted, run("b", 0, max_steps=5)[1])
+    assert steps == 4 == run("a", 10.0, minutes=100)[0]
+    assert same_weights(budgeted, run("b", 0, max_steps=4)[1])
     with pytest.raises(lowres.InputError, match="leave no time"):
         run("c", 1000.0, minutes=1)
+
+
+def test_a_slow_machine_stops_when_the_time_is_up(sample, tmp_path):
+    (tmp_path / "budget.json").write_text('{"minutes": 5, "steps": 9, "closing_seconds": 10}')
+    pair = fitted(tiny_parent("t5"), sample)
+    trainer = trainer_for(*pair, sample, tmp_path, sample.select(range(2)), max_steps=-1, minutes=5)
+    trainer.started -= 291
+    assert trainer.train().global_step == 1 and trainer.state.best_model_checkpoint.endswith("checkpoint-1")
 
 
 def test_each_row_gets_its_familys_language_signal(parent, sample, tmp_path):

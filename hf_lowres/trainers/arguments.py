@@ -46,6 +46,7 @@ class LowResArguments(Seq2SeqTrainingArguments):
     metric_for_best_model: str = "chrf"
     remove_unused_columns: bool = False
     use_cache: bool = True
+    disable_tqdm: bool = False  # the stock default follows the logging level
     report_to: str | list[str] = "none"
 
     def __post_init__(self) -> None:

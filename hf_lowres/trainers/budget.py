@@ -7,11 +7,12 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from accelerate.utils import broadcast_object_list
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from hf_lowres.errors import InputError
 
@@ -22,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 BUDGET_FILE = "budget.json"
 _CLOSING_SECONDS = 4  # for saving and scoring
-_MARGIN = 0.96
+_MARGIN = 0.8  # whole runs, with their checkpoints, take up to a quarter longer than the first steps suggest
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -73,15 +74,15 @@ def _validation_rows(trainer: "LowResTrainer") -> int:
     return sum(min(len(corpus), trainer.args.validation_examples) for corpus in corpora)
 
 
-def _steps_that_fit(trainer: "LowResTrainer") -> tuple[int, float]:
-    """The steps, and the fewest minutes that would be of any use."""
+def _steps_that_fit(trainer: "LowResTrainer") -> tuple[int, float, float]:
+    """The steps, the seconds needed after the last one, and the fewest minutes that would be of any use."""
     args, rows = trainer.args, _validation_rows(trainer)
     with torch.random.fork_rng([] if args.device.type == "cpu" else [args.device]):
         step = _step_seconds(trainer)
         row = _row_seconds(trainer) if rows or trainer.rows_to_translate_afterwards else 0.0
     beams = trainer.stock_model.generation_config.num_beams or 1
-    spoken_for = time.monotonic() - trainer.started + row * beams * trainer.rows_to_translate_afterwards
-    spoken_for += _CLOSING_SECONDS
+    afterwards = row * beams * trainer.rows_to_translate_afterwards + _CLOSING_SECONDS
+    spoken_for = time.monotonic() - trainer.started + afterwards
     interval = args.eval_steps
     if args.eval_strategy == "epoch":
         interval = len(trainer.get_train_dataloader()) / args.gradient_accumulation_steps
@@ -89,19 +90,38 @@ def _steps_that_fit(trainer: "LowResTrainer") -> tuple[int, float]:
         spoken_for += math.ceil(1 / interval) * rows * row
     else:
         spoken_for, step = spoken_for + rows * row, step + rows * row / interval
-    return int(_MARGIN * (60 * args.minutes - spoken_for) / step), (spoken_for + 20 * step) / 60
+    return (
+        int(_MARGIN * (60 * args.minutes - spoken_for) / step),
+        afterwards + rows * row,
+        (spoken_for + 20 * step) / 60,
+    )
+
+
+class Deadline(TrainerCallback):
+    """Ends training, with a last validation and checkpoint, if the machine turns out slower than measured."""
+
+    def __init__(self, time_to_stop: float) -> None:
+        self.time_to_stop = time_to_stop
+
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        [is_late] = broadcast_object_list([time.monotonic() > self.time_to_stop])
+        if is_late and state.global_step < state.max_steps:
+            logger.warning("Time is up after %d of %d steps.", state.global_step, state.max_steps)
+            control.should_training_stop = True
+            control.should_evaluate, control.should_save = args.eval_strategy != "no", args.save_strategy != "no"
 
 
 def steps_in_budget(trainer: "LowResTrainer", most: int) -> int:
     """The steps that fit `minutes`. They are measured once and saved, so that a resumed run has the same schedule."""
     minutes, file = trainer.args.minutes, Path(trainer.args.output_dir, BUDGET_FILE)
-    [saved] = broadcast_object_list([json.loads(file.read_text()) if file.is_file() else {}])
-    if saved.get("minutes") == minutes:
-        return min(saved["steps"], most)
-    steps, needed = broadcast_object_list(list(_steps_that_fit(trainer)))
-    if steps < 1:
-        raise InputError(f"{minutes:g} minutes leave no time to train. Give at least {math.ceil(needed)}.")
-    logger.info("Training for %s steps, to finish within %g minutes.", f"{min(steps, most):,}", minutes)
-    if trainer.args.should_save:
-        file.write_text(json.dumps({"format": 1, "minutes": minutes, "steps": steps}) + "\n")
-    return min(steps, most)
+    [plan] = broadcast_object_list([json.loads(file.read_text()) if file.is_file() else {}])
+    if plan.get("minutes") != minutes:
+        steps, closing, needed = broadcast_object_list(list(_steps_that_fit(trainer)))
+        if steps < 1:
+            raise InputError(f"{minutes:g} minutes leave no time to train. Give at least {math.ceil(needed)}.")
+        logger.info("Training for %s steps, to finish within %g minutes.", f"{min(steps, most):,}", minutes)
+        plan = {"format": 1, "minutes": minutes, "steps": steps, "closing_seconds": closing}
+        if trainer.args.should_save:
+            file.write_text(json.dumps(plan) + "\n")
+    trainer.add_callback(Deadline(trainer.started + 60 * minutes - plan["closing_seconds"]))
+    return min(plan["steps"], most)

@@ -41,7 +41,7 @@ from hf_lowres.trainers import defaults
 from hf_lowres.trainers.arguments import LowResArguments
 from hf_lowres.trainers.averaging import average_checkpoints, checkpoints_to_average
 from hf_lowres.trainers.batching import StepLoader, StepSampler, estimate_tokens, step_loader
-from hf_lowres.trainers.budget import steps_in_budget
+from hf_lowres.trainers.budget import Deadline, steps_in_budget
 from hf_lowres.trainers.lora import merged, train_new_rows, with_lora
 from hf_lowres.trainers.loss import loss_as_forward, summed_loss
 from hf_lowres.trainers.optimizers import build_optimizer
@@ -235,6 +235,7 @@ class LowResTrainer(Seq2SeqTrainer):
                 self.stock_model, self.codec.family, defaults.dropout(own_dropout, args.max_steps / steps_in_epoch)
             )
         output = super().train(resume_from_checkpoint, **options)
+        self.remove_callback(Deadline)
         set_dropout(self.stock_model, self.codec.family, own_dropout)
         if args.average_checkpoints:
             self._average()
