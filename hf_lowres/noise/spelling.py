@@ -17,7 +17,7 @@ Rule = tuple[str, Sequence[str]]  # a regular expression, and what it may become
 
 
 def _read_rules(path: Path) -> list[tuple[str, Rule]]:
-    rules = []
+    rules: list[tuple[str, Rule]] = []
     for number, line in enumerate(read_lines(path), 1):
         if line.strip() and not line.lstrip().startswith("#"):
             pattern, arrow, spellings = line.rpartition("->")
@@ -47,7 +47,7 @@ class SpellingVariation(TextNoise):
             try:
                 compiled = regex.compile(rf"(?:{pattern})(?!\p{{M}})", regex.IGNORECASE)  # a mark keeps its base
             except regex.error as error:
-                raise InputError(f"{place}: {pattern} is not a regular expression ({error.msg}).") from None
+                raise InputError(f"{place}: {pattern} is not a regular expression ({error}).") from None
             self.rules.append((compiled, [spellings] if isinstance(spellings, str) else spellings))
 
     def apply(self, text: str, chance: Random) -> str:
