@@ -14,14 +14,17 @@ _EXPORTS = {
         "portable_flags",
         "run_script",
     ],
+    "collators.denoising": ["DenoisingCollator"],
     "collators.noisy": ["CharSpanCollator", "NoisyCollator"],
     "collators.text_pair": ["TextPairCollator"],
     "corpus.avenue": ["AVENUE_CREDIT", "AVENUE_LICENSE", "load_avenue"],
     "corpus.clean": ["clean_corpus"],
     "corpus.columns": ["reverse_corpus"],
+    "corpus.dictionary": ["load_dictionary"],
     "corpus.ledger": ["Ledger"],
     "corpus.load": ["load_corpus"],
     "corpus.mix": ["mix_corpora"],
+    "corpus.monolingual": ["load_monolingual"],
     "corpus.sample": ["SAMPLE_CREDIT", "generate_sample"],
     "corpus.split": ["sample_corpus", "split_corpus"],
     "errors": ["InputError"],
@@ -32,8 +35,11 @@ _EXPORTS = {
     "generation.translator": ["Translator"],
     "hub.upload": ["push_model"],
     "noise.characters": ["CharSpanNoise", "CharUnigramNoise"],
+    "noise.dictionary": ["DictionaryNoise"],
     "noise.spelling": ["SpellingVariation"],
     "recipes.compare": ["compare_runs"],
+    "recipes.pretrain": ["pretrain"],
+    "recipes.settings": ["PretrainingSettings", "read_settings"],
     "recipes.train": ["train_translator"],
     "trainers.arguments": ["LowResArguments"],
     "trainers.averaging": ["average_checkpoints"],
@@ -58,14 +64,17 @@ if TYPE_CHECKING:
         portable_flags,
         run_script,
     )
+    from hf_lowres.collators.denoising import DenoisingCollator
     from hf_lowres.collators.noisy import CharSpanCollator, NoisyCollator
     from hf_lowres.collators.text_pair import TextPairCollator
     from hf_lowres.corpus.avenue import AVENUE_CREDIT, AVENUE_LICENSE, load_avenue
     from hf_lowres.corpus.clean import clean_corpus
     from hf_lowres.corpus.columns import reverse_corpus
+    from hf_lowres.corpus.dictionary import load_dictionary
     from hf_lowres.corpus.ledger import Ledger
     from hf_lowres.corpus.load import load_corpus
     from hf_lowres.corpus.mix import mix_corpora
+    from hf_lowres.corpus.monolingual import load_monolingual
     from hf_lowres.corpus.sample import SAMPLE_CREDIT, generate_sample
     from hf_lowres.corpus.split import sample_corpus, split_corpus
     from hf_lowres.errors import InputError
@@ -76,8 +85,11 @@ if TYPE_CHECKING:
     from hf_lowres.generation.translator import Translator
     from hf_lowres.hub.upload import push_model
     from hf_lowres.noise.characters import CharSpanNoise, CharUnigramNoise
+    from hf_lowres.noise.dictionary import DictionaryNoise
     from hf_lowres.noise.spelling import SpellingVariation
     from hf_lowres.recipes.compare import compare_runs
+    from hf_lowres.recipes.pretrain import pretrain
+    from hf_lowres.recipes.settings import PretrainingSettings, read_settings
     from hf_lowres.recipes.train import train_translator
     from hf_lowres.trainers.arguments import LowResArguments
     from hf_lowres.trainers.averaging import average_checkpoints

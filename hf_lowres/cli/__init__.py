@@ -4,10 +4,17 @@ import argparse
 from collections.abc import Sequence
 
 from hf_lowres import __version__
-from hf_lowres.cli import evaluate, push, train, translate, vocab
+from hf_lowres.cli import evaluate, pretrain, push, train, translate, vocab
 from hf_lowres.cli.script import run_script
 
-_COMMANDS = {"train": train, "translate": translate, "evaluate": evaluate, "vocab": vocab, "push": push}
+_COMMANDS = {
+    "train": train,
+    "pretrain": pretrain,
+    "translate": translate,
+    "evaluate": evaluate,
+    "vocab": vocab,
+    "push": push,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -20,6 +27,6 @@ def main(argv: Sequence[str] | None = None) -> None:
         )
     options, others = parser.parse_known_args(argv)
     options.others = others
-    if options.others and options.command != "train":
+    if options.others and "settings_kind" not in options:
         commands.choices[options.command].error(f"unrecognized arguments: {' '.join(options.others)}")
     run_script(lambda: _COMMANDS[options.command].run(options))

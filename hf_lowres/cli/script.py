@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hf_lowres.errors import InputError
-from hf_lowres.recipes.settings import JobSettings, read_settings, split_settings
+from hf_lowres.recipes.settings import JobSettings, ModelSettings, read_settings, split_settings
 
 _TRAINER_FLAGS = {
     "minutes": "fit the whole command into this much time",
@@ -70,21 +70,25 @@ def portable_flags(words: Sequence[str], local: Sequence[str] = ()) -> str:
     return shlex.join([*kept, "--push-to-hub", "REPO"])
 
 
-def add_settings(parser: argparse.ArgumentParser, without: Sequence[str] = ()) -> None:
+def add_settings(
+    parser: argparse.ArgumentParser, without: Sequence[str] = (), kind: type[ModelSettings] = JobSettings
+) -> None:
     """Add `--config` and a flag for each setting of a job, but for those that the caller handles itself."""
+    parser.set_defaults(settings_kind=kind)
     group = parser.add_argument_group("settings", "Any Trainer setting works too, as in --learning-rate 1e-3.")
     group.add_argument("--config", metavar="FILE", help="a YAML file of settings, which flags override")
     for name, text in _TRAINER_FLAGS.items():
         group.add_argument("--" + name.replace("_", "-"), help=text, metavar="N")
-    for setting in fields(JobSettings):
+    for setting in fields(kind):
         if setting.name not in without:
-            kind: Any = argparse.BooleanOptionalAction if setting.type is bool else "store"
-            group.add_argument("--" + setting.name.replace("_", "-"), action=kind, help=setting.metadata["help"])
+            action: Any = argparse.BooleanOptionalAction if setting.type is bool else "store"
+            group.add_argument("--" + setting.name.replace("_", "-"), action=action, help=setting.metadata["help"])
 
 
 def chosen_settings(options: argparse.Namespace, others: Sequence[str], **defaults: Any) -> dict[str, Any]:
     """Flags over the `--config` file over `defaults`. `others` is what `parse_known_args` left over."""
-    names = [*_TRAINER_FLAGS, *(setting.name for setting in fields(JobSettings))]
+    kind = options.settings_kind
+    names = [*_TRAINER_FLAGS, *(setting.name for setting in fields(kind))]
     flags = {name: value for name in names if (value := getattr(options, name, None)) is not None}
     name = None
     for word in others:
@@ -96,6 +100,6 @@ def chosen_settings(options: argparse.Namespace, others: Sequence[str], **defaul
             flags[name] = word
         else:
             raise InputError(f"{word} follows no flag that takes it. Put the corpus files first.")
-    settings = defaults | (read_settings(options.config) if options.config else {}) | flags
-    job, arguments = split_settings(settings)
+    settings = defaults | (read_settings(options.config, kind) if options.config else {}) | flags
+    job, arguments = split_settings(settings, kind)
     return {name: getattr(job, name) for name in settings if hasattr(job, name)} | arguments

@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> None:
         for name, files in (("validation", options.validation), ("test", options.test))
         if files
     }
-    splits = split_corpus(corpus, seed=settings.get("seed", 42), ledger=ledger, **given)
+    splits = split_corpus(corpus, seed=settings.get("seed", 42), parent=settings.get("parent"), ledger=ledger, **given)
     results = train_translator(splits, options.output_dir, ledger=ledger, started=started, **settings).results
     if is_main_process():
         if "test" in results:

@@ -28,9 +28,9 @@ def run(options: argparse.Namespace) -> None:
     import hf_lowres as lowres
     from hf_lowres.corpus.columns import directions, texts_by_language
     from hf_lowres.corpus.load import existing_file, is_table
+    from hf_lowres.corpus.seen import Sentences
     from hf_lowres.corpus.textfile import read_lines
-    from hf_lowres.hub.upload import artefacts
-    from hf_lowres.recipes.folder import refuse_to_replace
+    from hf_lowres.recipes.folder import refuse_to_replace, remove_model
     from hf_lowres.recipes.vocabulary_report import before_and_after
 
     def lines(name: str) -> list[str]:
@@ -59,8 +59,9 @@ def run(options: argparse.Namespace) -> None:
         after = lowres.add_language(*after, code, like=options.like)
     print(before_and_after(before, after, texts, written))
     if options.output_dir:
-        for stale in artefacts(Path(options.output_dir)):
-            stale.unlink()
+        seen = Sentences.seen_by(options.model)
+        remove_model(Path(options.output_dir))
         for part in after:
             part.save_pretrained(options.output_dir)
+        seen.save(Path(options.output_dir))
         print(f"\nSaved in {options.output_dir}")

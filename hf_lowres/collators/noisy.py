@@ -63,12 +63,9 @@ class NoisyCollator(TextPairCollator):
             self._by_language[language] = [noise.fitted(own) for noise in self.noise]
 
     def encode(self, rows: Sequence[Row]) -> tuple[list[list[int]], list[list[int]]]:
-        # The library's own trainers give each training row a seed for its epoch.
         if "row_seed" not in rows[0] and _is_stock_evaluation():
             return super().encode(rows)
-        chances = [
-            Random(row["row_seed"] * 1_000_003 + self.seed) if "row_seed" in row else self.chance for row in rows
-        ]
+        chances = self.chances(rows, self.seed, self.chance)
         texts, languages = [row["source"] for row in rows], [row["source_lang"] for row in rows]
         self._fit(texts, languages)
         for at, (language, chance) in enumerate(zip(languages, chances, strict=True)):

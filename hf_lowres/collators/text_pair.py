@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from random import Random
 from typing import Any
 
 import torch
+from datasets import Dataset
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lowres.collators.codec import Codec, pad, pad_sources
@@ -22,6 +24,8 @@ class TextPairCollator:
     With a stock `Seq2SeqTrainer`, set `remove_unused_columns=False`. `source_lang` and `target_lang` stand in for
     rows that name no languages.
     """
+
+    translates = True  # whether a trainer can validate by translating
 
     def __init__(
         self,
@@ -41,6 +45,14 @@ class TextPairCollator:
     def __call__(self, rows: Sequence[Row]) -> dict[str, torch.Tensor]:
         rows = [self.complete(row) for row in rows]
         return self.assemble(rows, *self.encode(rows))
+
+    def fit(self, corpus: Dataset) -> None:
+        """Learn whatever depends on the training corpus."""
+
+    @staticmethod
+    def chances(rows: Sequence[Row], seed: int, stream: Random) -> list[Random]:
+        """The library's own trainers give each row a seed for its epoch. Other rows draw from the one stream."""
+        return [Random(row["row_seed"] * 1_000_003 + seed) if "row_seed" in row else stream for row in rows]
 
     def complete(self, row: Row) -> Row:
         """The row with all four of its columns."""

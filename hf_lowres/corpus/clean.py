@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 import pyarrow as pa
 import regex
@@ -34,6 +35,13 @@ def restyle_corpus(corpus: Dataset, lowercase: bool = False, ascii_fold: bool = 
     return from_table(table)
 
 
+def damage(texts: Sequence[str]) -> str | None:
+    """Why a row with these texts cannot be learned from, if it cannot."""
+    if not all(texts):
+        return "with an empty side"
+    return "with control or replacement characters" if any(map(_DAMAGE.search, texts)) else None
+
+
 def clean_corpus(
     corpus: Dataset,
     *,
@@ -48,10 +56,8 @@ def clean_corpus(
     seen: set[tuple[str, ...]] = set()
 
     def fault(pair: tuple[str, ...]) -> str | None:
-        if not pair[0] or not pair[1]:
-            return "with an empty side"
-        if _DAMAGE.search(pair[0]) or _DAMAGE.search(pair[1]):
-            return "with control or replacement characters"
+        if found := damage(pair[:2]):
+            return found
         if deduplicate and pair in seen:
             return "repeating an earlier pair"
         seen.add(pair)

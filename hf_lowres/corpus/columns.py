@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from datasets import Dataset
 from datasets.fingerprint import generate_random_fingerprint
 from datasets.table import InMemoryTable
@@ -31,13 +32,48 @@ def from_columns(columns: Mapping[str, Sequence[str | None]]) -> Dataset:
     return from_table(pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()}))
 
 
+def unselected(corpus: Dataset) -> tuple[pa.Table, np.ndarray | None]:
+    """The table under a corpus, and which of its rows the corpus holds, unless that is all of them in order."""
+    indices = corpus._indices
+    return corpus.data.table, None if indices is None else indices.column(0).to_numpy().astype(np.int64)
+
+
 def to_table(corpus: Dataset) -> pa.Table:
-    # After a `select`, every row is a chunk of its own, and Arrow's kernels start afresh on each chunk.
-    return corpus.with_format("arrow")[:].combine_chunks()
+    table, indices = unselected(corpus)
+    if indices is None:
+        return table
+    # `take` copies the whole table first, which a small sample of a large one is not worth.
+    return table.take(indices) if 20 * len(indices) > len(table) else corpus.with_format("arrow")[:].combine_chunks()
 
 
 def take_rows(corpus: Dataset, indices: np.ndarray) -> Dataset:
-    return from_table(to_table(corpus).take(indices))
+    return from_table(to_table(corpus.select(indices, keep_in_memory=True)))
+
+
+def with_constant(corpus: Dataset, name: str, value: str) -> Dataset:
+    table = to_table(corpus)
+    others = table.drop_columns([name] if name in table.column_names else [])
+    return from_table(others.append_column(name, pa.repeat(value, len(table))))
+
+
+def row_kinds(corpus: Dataset, names: Sequence[str]) -> tuple[list[tuple[Any, ...]], np.ndarray]:
+    """The distinct values of those of these columns that exist, in order of appearance, and each row's among them."""
+    (table, indices), numbers = unselected(corpus), np.zeros(len(corpus), np.int64)
+    names = [name for name in names if name in table.column_names]
+    for name in names:
+        values = table[name].unique()
+        codes = pc.index_in(table[name], values).to_numpy()
+        numbers = numbers * len(values) + (codes if indices is None else codes[indices])
+    encoded = pa.array(numbers).dictionary_encode().indices.to_numpy()
+    firsts = np.unique(encoded, return_index=True)[1]
+    rows = (firsts if indices is None else indices[firsts]).tolist()
+    return [tuple(table[name][row].as_py() for name in names) for row in rows], encoded
+
+
+def group_rows(corpus: Dataset, names: Sequence[str]) -> dict[tuple[Any, ...], Dataset]:
+    """The rows for each distinct value of these columns."""
+    kinds, numbers = row_kinds(corpus, names)
+    return {kind: corpus.select(np.flatnonzero(numbers == at), keep_in_memory=True) for at, kind in enumerate(kinds)}
 
 
 def column(corpus: Dataset, name: str) -> list[Any]:
@@ -76,17 +112,26 @@ def as_parallel(corpus: Dataset, source_lang: str | None = None, target_lang: st
         )
     for name, code in (("source_lang", source_lang), ("target_lang", target_lang)):
         if code and name not in corpus.column_names:
-            corpus = from_table(to_table(corpus).append_column(name, pa.repeat(code, len(corpus))))
+            corpus = with_constant(corpus, name, code)
     return corpus
+
+
+def as_copies(corpus: Dataset) -> Dataset:
+    """A monolingual corpus with each text as its own source and target too. No text is copied in memory."""
+    if "text" not in corpus.column_names:
+        return corpus
+    table, indices = unselected(corpus)
+    for name, original in zip(PAIR_COLUMNS, ("text", "text", "lang", "lang"), strict=True):
+        if original in table.column_names:
+            table = table.append_column(name, table[original])
+    return from_table(table) if indices is None else from_table(table).select(indices, keep_in_memory=True)
 
 
 def directions(corpus: Dataset) -> list[Direction]:
     """The (source, target) language pairs, in order of first appearance; none if the rows name no languages."""
     if not {"source_lang", "target_lang"} <= set(corpus.column_names):
         return []
-    languages = to_table(corpus.select_columns(["source_lang", "target_lang"]))
-    pairs = languages.group_by(languages.column_names, use_threads=False).aggregate([]).to_pylist()
-    return [(pair["source_lang"], pair["target_lang"]) for pair in pairs]
+    return row_kinds(corpus, PAIR_COLUMNS[2:])[0]
 
 
 def texts_by_language(corpus: Dataset) -> dict[str, list[str]]:

@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from datasets import Dataset
 
-from hf_lowres.corpus.columns import PAIR_COLUMNS, from_columns, normalize_text
+from hf_lowres.corpus.columns import PAIR_COLUMNS, normalize_text
 from hf_lowres.corpus.header import find_layout, used_width
 from hf_lowres.corpus.ledger import Ledger, accounting
+from hf_lowres.corpus.spool import spool_rows
 from hf_lowres.corpus.tables import READERS
 from hf_lowres.corpus.textfile import read_lines
 from hf_lowres.errors import InputError
@@ -51,18 +52,19 @@ def _aligned_records(source: Path, target: Path, languages: dict[str, str | None
 
     if is_named(source, "target") and is_named(target, "source") and not is_named(source, "source"):
         source, target = target, source
-    sources, targets = (list(read_lines(path, encoding)) for path in (source, target))
-    for lines, other in ((sources, targets), (targets, sources)):
-        while len(lines) > len(other) and not lines[-1].strip():
-            lines.pop()
-    if len(sources) != len(targets):
+    lengths = [0, 0]
+    for number, pair in enumerate(zip_longest(read_lines(source, encoding), read_lines(target, encoding)), 1):
+        if None not in pair:
+            lengths = [number, number]
+            if pair[0].strip() or pair[1].strip():
+                yield {"source": pair[0], "target": pair[1], "place": f"{source}:{number}"}
+        elif (pair[0] or pair[1] or "").strip():  # blank lines at the end of one file do no harm
+            lengths[pair[0] is None] = number
+    if lengths[0] != lengths[1]:
         raise InputError(
-            f"{source} has {len(sources):,} lines and {target} has {len(targets):,}. "
+            f"{source} has {lengths[0]:,} lines and {target} has {lengths[1]:,}. "
             "Line-aligned files need one line each for every pair."
         )
-    for number, (source_text, target_text) in enumerate(zip(sources, targets, strict=True), 1):
-        if source_text.strip() or target_text.strip():
-            yield {"source": source_text, "target": target_text, "place": f"{source}:{number}"}
 
 
 def is_table(path: Path, encoding: str) -> bool:
@@ -110,8 +112,8 @@ def load_corpus(
         canonical_code(code)
     choices = {"source": source_column, "target": target_column, "group": group_column}
     named = {role: str(name) for role, name in choices.items() if name}
-    columns: dict[str, list[str | None]] = {name: [] for name in (*PAIR_COLUMNS, "group", "place")}
-    with accounting(ledger) as account:
+
+    def rows(account: Ledger) -> Iterator[tuple[str | None, ...]]:
         for record in _records(paths, languages, named, encoding):
             account.read += 1
             # A byte-order mark inside the text is left over from joining files.
@@ -124,9 +126,10 @@ def load_corpus(
             if not all(codes):
                 raise InputError(f"{record['place']}: no languages. Give --source-lang and --target-lang.")
             place = record["place"] if ledger else None
-            values = (source, target, *codes, record.get("group", "").strip() or None, place)
-            for cells, value in zip(columns.values(), values, strict=True):
-                cells.append(value)
-    if not columns["source"]:
+            yield source, target, *codes, record.get("group", "").strip() or None, place
+
+    with accounting(ledger) as account:
+        corpus = spool_rows([*PAIR_COLUMNS, "group", "place"], rows(account))
+    if not len(corpus):
         raise InputError(f"{', '.join(map(str, paths))}: no row has both a source and a target.")
-    return from_columns({name: cells for name, cells in columns.items() if any(cells)})
+    return corpus.remove_columns([name for name in ("group", "place") if corpus.data[name].null_count == len(corpus)])

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from datasets import Dataset, concatenate_datasets
+from datasets import Dataset
 
-from hf_lowres.corpus.columns import as_parallel, directions, from_table, to_table
+from hf_lowres.corpus.columns import PAIR_COLUMNS, as_parallel, from_table, group_rows, unselected
 from hf_lowres.errors import InputError
 
 
@@ -15,9 +14,14 @@ def concatenate(corpora: Sequence[Dataset]) -> Dataset:
     """All rows in order. A column that some corpora lack is empty in their rows."""
     if len(corpora) == 1:
         return corpora[0]
-    if any(corpus.cache_files for corpus in corpora):  # on disk, and perhaps larger than memory
-        return concatenate_datasets(list(corpora))
-    return from_table(pa.concat_tables([to_table(corpus) for corpus in corpora], promote_options="permissive"))
+    tables, selections = zip(*map(unselected, corpora), strict=True)
+    joined = from_table(pa.concat_tables(tables, promote_options="permissive"))  # no text is copied
+    if all(indices is None for indices in selections):
+        return joined
+    starts = np.cumsum([0, *map(len, tables)])
+    parts = zip(starts, tables, selections, strict=False)
+    rows = [start + (np.arange(len(table)) if indices is None else indices) for start, table, indices in parts]
+    return joined.select(np.concatenate(rows), keep_in_memory=True)
 
 
 def temperature_shares(sizes: Sequence[float], temperature: float) -> np.ndarray:
@@ -52,10 +56,4 @@ def mix_corpora(corpora: Sequence[Dataset], temperature: float = 1.0, seed: int 
 
 def by_direction(corpus: Dataset) -> dict[tuple[str, str], Dataset]:
     """The rows of each direction."""
-    table = to_table(corpus)
-    return {
-        (source, target): from_table(
-            table.filter((pc.field("source_lang") == source) & (pc.field("target_lang") == target))
-        )
-        for source, target in directions(corpus)
-    }
+    return group_rows(corpus, PAIR_COLUMNS[2:])

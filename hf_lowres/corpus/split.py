@@ -1,5 +1,6 @@
 """`split_corpus`: training, validation and test sets that share no sentence."""
 
+import os
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -11,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from hf_lowres.corpus.columns import as_parallel, column, directions, take_rows
 from hf_lowres.corpus.ledger import Ledger, drop_rows
 from hf_lowres.corpus.overlap import overlapping, sentence_ids
+from hf_lowres.corpus.seen import Sentences
 from hf_lowres.errors import InputError
 
 HeldOut: TypeAlias = Dataset | int | float | None
@@ -57,9 +59,10 @@ def _size(wanted: int | float | None, corpus: Dataset) -> int:
     return round(wanted * len(corpus)) if 0 < wanted < 1 else int(wanted)
 
 
-def _choose(units: np.ndarray, sizes: dict[str, int], seed: int) -> dict[str, np.ndarray]:
+def _choose(units: np.ndarray, sizes: dict[str, int], seed: int, barred: np.ndarray) -> dict[str, np.ndarray]:
     """Whole units for each held-out split, as row masks."""
     counts = np.bincount(units)
+    counts[units[barred]] = 0
     free = [unit for unit in np.random.default_rng(seed).permutation(len(counts)).tolist() if counts[unit]]
     masks = {}
     for name, size in sizes.items():
@@ -77,14 +80,20 @@ def _choose(units: np.ndarray, sizes: dict[str, int], seed: int) -> dict[str, np
 
 
 def split_corpus(
-    corpus: Dataset, *, validation: HeldOut = None, test: HeldOut = None, seed: int = 0, ledger: Ledger | None = None
+    corpus: Dataset,
+    *,
+    validation: HeldOut = None,
+    test: HeldOut = None,
+    seed: int = 0,
+    parent: str | os.PathLike[str] | None = None,
+    ledger: Ledger | None = None,
 ) -> DatasetDict:
     """Split into `train`, `validation` and `test`, which share no sentence, ignoring case and punctuation.
 
     `validation` and `test` are each a number of rows (0 for none), a share, or a corpus. The default is a tenth of
     the rows, and at most 1,000 for each direction. A given corpus stays whole and its sentences leave the other
     splits, the test set having first claim. A split made here keeps each `group` together and gives up its own
-    overlapping rows.
+    overlapping rows. If `parent` is a folder that hf_lowres wrote, rows that it was trained on stay in training.
     """
     corpus = as_parallel(corpus)
     splits: dict[str, Dataset] = {}
@@ -97,7 +106,14 @@ def split_corpus(
             sizes[name] = size
     rows = len(corpus)
     if sizes and rows:
-        masks = _choose(_units(corpus), sizes, seed)
+        barred = (Sentences.seen_by(parent) if parent else Sentences()).holds_rows(corpus)
+        if barred.all():
+            raise InputError(
+                f"{parent} was trained on every row, so none can be held out. Give --validation and --test."
+            )
+        if (unseen := int((~barred).sum())) < sum(sizes.values()) and barred.any():
+            sizes = {name: max(1, size * unseen // sum(sizes.values())) for name, size in sizes.items()}
+        masks = _choose(_units(corpus), sizes, seed, barred)
         train = take_rows(corpus, np.flatnonzero(~np.any(list(masks.values()), axis=0)))
         for name, mask in masks.items():
             held_out = take_rows(corpus, np.flatnonzero(mask))

@@ -4,11 +4,12 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from hf_lowres.corpus.spool import batched
 from hf_lowres.corpus.textfile import MAX_LINE_CHARACTERS, read_lines
 from hf_lowres.errors import InputError
 
@@ -18,7 +19,7 @@ Row = tuple[int, list[str]]
 _QUOTED_TSV_FIELD = re.compile(r'(?:^|(?<=\t))"((?:[^"\t]|"")*)"(?=\t|$)', re.MULTILINE)
 
 
-def _delimited(path: Path, lines: list[str], delimiter: str) -> Iterator[Row]:
+def _delimited(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     csv.field_size_limit(MAX_LINE_CHARACTERS)
     reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True, strict=True)
     start = 1
@@ -34,28 +35,42 @@ def _delimited(path: Path, lines: list[str], delimiter: str) -> Iterator[Row]:
 
 
 def read_csv(path: Path, encoding: str) -> Iterator[Row]:
-    lines = list(read_lines(path, encoding))
-    if lines and (declared := re.fullmatch(r"sep=(.)", lines[0])):
-        return _delimited(path, ["", *lines[1:]], declared[1])
+    lines = read_lines(path, encoding)
+    head = list(islice(lines, 2000))
+    if head and (declared := re.fullmatch(r"sep=(.)", head[0])):
+        return _delimited(path, chain([""], head[1:], lines), declared[1])
 
     def regularity(delimiter: str) -> int:
-        widths = [len(cells) for cells in islice(csv.reader(lines, delimiter=delimiter), 200) if len(cells) > 1]
+        widths = [len(cells) for cells in islice(csv.reader(head, delimiter=delimiter), 200) if len(cells) > 1]
         return max(map(widths.count, set(widths)), default=0)
 
     # Sentences are full of commas, so on a tie the rarer separator is the real one.
-    return _delimited(path, lines, max("\t;,", key=regularity))
+    return _delimited(path, chain(head, lines), max("\t;,", key=regularity))
+
+
+def _is_quoted(lines: Iterator[str]) -> bool:
+    """Whether every quotation mark is where a spreadsheet would put it, and had a reason to."""
+    needed, everywhere = False, True
+    for chunk in batched(lines):
+        text = "\n".join(chunk)
+        for _ in range(1000):  # a field may run on into the next chunk
+            if text.count('"') % 2 == 0:
+                break
+            text += "\n" + next(lines, "")
+        unquoted = _QUOTED_TSV_FIELD.sub("", text) if '"' in text else text
+        if '"' in unquoted:
+            return False
+        if unquoted is not text:
+            needed = needed or any('"' in field or "\n" in field for field in _QUOTED_TSV_FIELD.findall(text))
+        everywhere = everywhere and not unquoted.strip("\t\n0123456789")
+    return needed or everywhere
 
 
 def read_tsv(path: Path, encoding: str) -> Iterator[Row]:
     """Quotation marks are text, unless the whole file is quoted the way spreadsheets do it."""
-    lines = list(read_lines(path, encoding))
-    text = "\n".join(lines)
-    if '"' in text:
-        unquoted = _QUOTED_TSV_FIELD.sub("", text)
-        needed = any('"' in field or "\n" in field for field in _QUOTED_TSV_FIELD.findall(text))
-        if '"' not in unquoted and (needed or not unquoted.strip("\t\n0123456789")):
-            return _delimited(path, lines, "\t")
-    return ((number, line.split("\t")) for number, line in enumerate(lines, 1))
+    if _is_quoted(read_lines(path, encoding)):
+        return _delimited(path, read_lines(path, encoding), "\t")
+    return ((number, line.split("\t")) for number, line in enumerate(read_lines(path, encoding), 1))
 
 
 def _cell(value: object) -> str:

@@ -43,6 +43,7 @@ class Family(ABC):
     language_token_pattern: ClassVar[str] = r"<2(\w+)>"
     has_language_codes: ClassVar[bool] = False
     overflows_in_fp16: ClassVar[bool] = False
+    objective: ClassVar[str] = "infilling"  # how it is pretrained
     dropout_setting: ClassVar[str] = "dropout"
     # How a pretrained model of this family is fine-tuned by default.
     optimizer: ClassVar[str] = "stock"

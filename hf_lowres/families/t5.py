@@ -48,6 +48,7 @@ class T5(Family):
     name = "T5"
     model_types = ("t5",)
     overflows_in_fp16 = True
+    objective = "span_corruption"
     dropout_setting = "dropout_rate"
     optimizer = "scaled_adamw"
     learning_rate = 7e-4

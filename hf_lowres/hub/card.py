@@ -48,9 +48,10 @@ def _usage(codec: Codec, directions: list[list[str]]) -> dict[str, Any]:
     }
 
 
-def _metadata(name: str, directions: list[list[str]], results: dict[str, Any]) -> dict[str, Any]:
-    codes = dict.fromkeys(canonical_code(code).split("_")[0] for pair in directions for code in pair)
-    metadata: dict[str, Any] = {"library_name": "transformers", "pipeline_tag": "translation", "language": list(codes)}
+def _metadata(name: str, languages: list[str], results: dict[str, Any]) -> dict[str, Any]:
+    codes = dict.fromkeys(canonical_code(code).split("_")[0] for code in languages)
+    metadata: dict[str, Any] = {"library_name": "transformers", "language": list(codes)}
+    metadata |= {} if "languages" in results else {"pipeline_tag": "translation"}
     metadata["tags"] = ["hf_lowres"]
     if re.fullmatch(r"[a-z0-9.-]+", results["corpus"]["license"] or ""):
         metadata["license"] = results["corpus"]["license"]
@@ -83,15 +84,17 @@ def write_card(
     environment = jinja2.Environment(trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
     environment.filters |= {"text": _as_text, "thousands": "{:,}".format}
     title = ", ".join(f"{language_name(source)} to {language_name(target)}" for source, target in notes.directions)
+    languages = results.get("languages") or [code for pair in notes.directions for code in pair]
+    title = title or "Pretrained on " + ", ".join(map(language_name, languages))
     card = environment.from_string(files(__package__).joinpath("card.md.jinja").read_text("utf-8")).render(
-        metadata=yaml.safe_dump(_metadata(title, notes.directions, results), sort_keys=False, allow_unicode=True),
+        metadata=yaml.safe_dump(_metadata(title, languages, results), sort_keys=False, allow_unicode=True),
         title=title,
         notes=notes,
-        usage=_usage(codec, notes.directions),
+        usage=_usage(codec, notes.directions) if notes.directions else None,
         beams=model.generation_config.num_beams or 1,
         table=score_table(results["test"]) if "test" in results else None,
         signatures=signatures(results["test"]) if "test" in results else [],
         command=command,
-        **results,
+        **{"validation": {}} | results,
     )
     (folder / "README.md").write_text(card + "\n", "utf-8")

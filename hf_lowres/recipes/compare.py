@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hf_lowres.corpus.columns import column
 from hf_lowres.evaluation.corpus_scores import comparison_table, markdown_table, score_directions
-from hf_lowres.recipes.train import Run
+from hf_lowres.recipes.job import Run
 
 logger = logging.getLogger(__name__)
 

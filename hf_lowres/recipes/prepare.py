@@ -3,18 +3,19 @@
 import logging
 import math
 import re
+from collections.abc import Sequence
 from itertools import chain
 
 from datasets import Dataset
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lowres.collators.codec import Codec
-from hf_lowres.corpus.columns import column, directions, texts_by_language
+from hf_lowres.corpus.columns import Direction, column, directions, texts_by_language
 from hf_lowres.corpus.ledger import Ledger, drop_rows
 from hf_lowres.errors import InputError
 from hf_lowres.families.loading import load_pretrained
 from hf_lowres.languages.scripts import unspaced_script
-from hf_lowres.recipes.settings import SCRATCH, JobSettings
+from hf_lowres.recipes.settings import SCRATCH, ModelSettings
 from hf_lowres.vocabulary.draft import SPACE
 from hf_lowres.vocabulary.extend import extend_vocabulary
 from hf_lowres.vocabulary.language import with_languages
@@ -39,11 +40,16 @@ def _characters_a_token(tokenizer: PreTrainedTokenizerBase, texts: list[str], ta
 
 
 def _extended(
-    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, corpus: Dataset, job: JobSettings, seed: int
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    corpus: Dataset,
+    job: ModelSettings,
+    seed: int,
+    trained: Sequence[Direction],
 ) -> Pair:
     """Pieces are learned for the languages that fall apart. The parent's own suit the others."""
     model, tokenizer = extend_vocabulary(model, tokenizer, corpus, seed=seed)
-    languages, written = texts_by_language(corpus), {target for _, target in directions(corpus)}
+    languages, written = texts_by_language(corpus), {target for _, target in trained}
     lengths = {code: _characters_a_token(tokenizer, texts, code in written) for code, texts in languages.items()}
     poor = [code for code in lengths if lengths[code] < (_POOR_IF_WRITTEN if code in written else _POOR_IF_READ)]
     if job.new_tokens == 0 or not (poor or job.new_tokens):
@@ -56,18 +62,27 @@ def _extended(
 
 
 def _remapped(
-    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, corpus: Dataset, job: JobSettings, seed: int
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    corpus: Dataset,
+    job: ModelSettings,
+    seed: int,
+    trained: Sequence[Direction],
 ) -> Pair:
     if job.remap not in ("max", "mean", "random"):
         raise InputError(f"remap is {job.remap!r}, but must be max, mean or random.")
     texts = texts_by_language(corpus)
-    parent_texts = texts.pop(directions(corpus)[0][1])  # the first target language stands for the parent's own
+    parent_texts = texts.pop(trained[0][1])  # the first target language stands for the parent's own
     rows = {"random_rows": True} if job.remap == "random" else {"combine": job.remap}
     return remap_by_frequency(model, tokenizer, texts, parent_texts, pieces=job.pieces or 16_000, seed=seed, **rows)  # type: ignore[arg-type]
 
 
-def prepare_model(corpus: Dataset, job: JobSettings, seed: int) -> Pair:
-    """A model that spells the training corpus and knows its languages. Held-out text plays no part."""
+def prepare_model(corpus: Dataset, job: ModelSettings, seed: int, trained: Sequence[Direction] = ()) -> Pair:
+    """A model that spells the training corpus and knows its languages. Held-out text plays no part.
+
+    `trained` names the directions, if they are not the corpus's own.
+    """
+    trained = trained or directions(corpus)
     if job.parent == SCRATCH:
         if job.new_tokens or job.remap:
             raise InputError("new_tokens and remap change a parent's vocabulary. From scratch, set pieces.")
@@ -81,12 +96,12 @@ def prepare_model(corpus: Dataset, job: JobSettings, seed: int) -> Pair:
         if job.trim and not job.remap:  # first too, so that no later step copies a huge matrix
             model, tokenizer = trim_vocabulary(model, tokenizer, corpus)
         added = -len(tokenizer)
-        model, tokenizer = (_remapped if job.remap else _extended)(model, tokenizer, corpus, job, seed)
+        model, tokenizer = (_remapped if job.remap else _extended)(model, tokenizer, corpus, job, seed, trained)
         added += len(tokenizer)
         if job.trim:
             model, tokenizer = trim_vocabulary(model, tokenizer, corpus)
         logger.info("Vocabulary: %s pieces, %s added, %s kept.", f"{before:,}", f"{added:,}", f"{len(tokenizer):,}")
-    return with_languages(model, tokenizer, directions(corpus), job.like.split(",") if job.like else ())
+    return with_languages(model, tokenizer, trained, job.like.split(",") if job.like else ())
 
 
 def drop_untrainable(corpus: Dataset, codec: Codec, ledger: Ledger) -> Dataset:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
@@ -20,8 +20,8 @@ def _setting(default: Any, help: str) -> Any:
 
 
 @dataclass(frozen=True)
-class JobSettings:
-    """What a job decides around the trainer. Any other setting is one of `LowResArguments`."""
+class ModelSettings:
+    """What every job decides around the trainer. A setting that a job lacks is one of `LowResArguments`."""
 
     parent: str = _setting(SCRATCH, "the Hub id or folder of the model to start from, or 'scratch' (the default)")
     new_tokens: int | None = _setting(None, "pieces to add to a parent; 0 adds missing characters only")
@@ -32,6 +32,15 @@ class JobSettings:
     like: str | None = _setting(None, "known languages that a new language's token starts from, joined by commas")
     pieces: int | None = _setting(None, "the vocabulary size from scratch, or each language's merges with --remap")
     architecture: dict[str, Any] | None = _setting(None, "M2M100Config fields of a model from scratch")
+    lowercase: bool = _setting(False, "lower-case all text")
+    ascii_fold: bool = _setting(False, "remove diacritics from Latin letters")
+    data_license: str | None = _setting(None, "the corpus's licence, for the card, as in cc-by-4.0")
+    data_credit: str | None = _setting(None, "whose corpus it is, for the card")
+    overwrite: bool = _setting(False, "replace a model or an unfinished run in the output folder")
+
+
+@dataclass(frozen=True)
+class JobSettings(ModelSettings):
     both_directions: bool = _setting(False, "also train and score every pair the other way round")
     temperature: float = _setting(1.0, "above 1, directions with few pairs are repeated")
     noise: str | None = _setting(
@@ -39,12 +48,26 @@ class JobSettings:
     )
     subword_sampling: float = _setting(0.0, "the rate at which training sources are segmented otherwise, as in 0.1")
     noisy_vocabulary: bool = _setting(False, "learn the vocabulary on noised sources too")
-    lowercase: bool = _setting(False, "lower-case all text")
-    ascii_fold: bool = _setting(False, "remove diacritics from Latin letters")
     score_test: bool = _setting(True, "score the test set; switch it off while tuning")
-    data_license: str | None = _setting(None, "the corpus's licence, for the card, as in cc-by-4.0")
-    data_credit: str | None = _setting(None, "whose corpus it is, for the card")
-    overwrite: bool = _setting(False, "replace a model or an unfinished run in the output folder")
+
+
+@dataclass(frozen=True)
+class PretrainingSettings(ModelSettings):
+    # A pretrained model goes on to meet other languages, and its new pieces have no translations to start from.
+    trim: bool = _setting(False, "drop the parent's pieces that the text does not use")
+    row_init: str = _setting("rescaled", "how added pieces' rows start: rescaled or mean")
+    objective: str | None = _setting(None, "infilling or span_corruption; the family's own if not given")
+    mask_rate: float | None = _setting(None, "the share of tokens masked: 0.3 for infilling, 0.15 for span corruption")
+    mean_span: float | None = _setting(None, "the mean length of a masked span: 3.5 or 3")
+    dictionary_rate: float = _setting(0.4, "the chance that a word in the dictionary is replaced")
+    bitext_tasks: str = _setting("bitext", "what pairs teach, joined by commas: bitext, concatenated or translation")
+    block_characters: int = _setting(300, "sentences are joined into blocks of up to this length")
+    language_temperature: float = _setting(2.0, "above 1, languages with little text are repeated")
+    direction_temperature: float = _setting(10 / 3, "the same for directions with few pairs")
+    task_temperature: float = _setting(10 / 3, "the same between monolingual and parallel text")
+
+
+Settings = TypeVar("Settings", bound=ModelSettings)
 
 
 def _typed(setting: Field[Any], value: Any) -> Any:
@@ -73,28 +96,28 @@ def _typed(setting: Field[Any], value: Any) -> Any:
     raise InputError(f"{setting.name} is {value!r}, but must be {wanted}.")
 
 
-def split_settings(settings: Mapping[str, Any]) -> tuple[JobSettings, dict[str, Any]]:
+def split_settings(settings: Mapping[str, Any], kind: type[Settings]) -> tuple[Settings, dict[str, Any]]:
     """The job's own settings, and the keyword arguments for `LowResArguments`."""
     from hf_lowres.trainers.arguments import LowResArguments
 
-    own = {setting.name: setting for setting in fields(JobSettings)}
+    own = {setting.name: setting for setting in fields(kind)}
     known = {setting.name: setting for setting in fields(LowResArguments) if setting.name != "output_dir"} | own
     for name in settings.keys() - known.keys():
         close = difflib.get_close_matches(name, known, 1)
         raise InputError(f"There is no setting {name}." + (f" Did you mean {close[0]}?" if close else ""))
     typed = {name: _typed(known[name], value) for name, value in settings.items() if value is not None}
-    job = JobSettings(**{name: value for name, value in typed.items() if name in own})
+    job = kind(**{name: value for name, value in typed.items() if name in own})
     return job, {name: value for name, value in typed.items() if name not in own}
 
 
-def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
+def read_settings(path: str | os.PathLike[str], kind: type[ModelSettings] = JobSettings) -> dict[str, Any]:
     """The settings in a YAML file, checked."""
     try:
         settings = yaml.safe_load(Path(path).read_bytes()) or {}
         if not isinstance(settings, dict):
             raise InputError("Write one `name: value` on each line.")
         settings = {str(name).replace("-", "_"): value for name, value in settings.items()}
-        split_settings(settings)
+        split_settings(settings, kind)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
     except (yaml.YAMLError, InputError) as error:

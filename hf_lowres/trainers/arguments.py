@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from transformers import Seq2SeqTrainingArguments
 
-from hf_lowres.errors import InputError
+from hf_lowres.errors import InputError, require_choice
 from hf_lowres.hardware import best_device, has_fast_bf16
 
 _CHOICES = {
@@ -51,8 +51,7 @@ class LowResArguments(Seq2SeqTrainingArguments):
 
     def __post_init__(self) -> None:
         for name in _CHOICES:
-            if getattr(self, name) not in _CHOICES[name]:
-                raise InputError(f"{name} is {getattr(self, name)!r}, but must be one of {', '.join(_CHOICES[name])}.")
+            require_choice(name, getattr(self, name), _CHOICES[name])
         for name in ("batch_tokens", "minutes", "learning_rate", "validation_examples"):
             if getattr(self, name) is not None and getattr(self, name) <= 0:
                 raise InputError(f"{name} is {getattr(self, name)}, but must be above zero.")

@@ -10,6 +10,7 @@ from transformers import TrainerState
 
 from hf_lowres.errors import InputError
 from hf_lowres.trainers.arguments import LowResArguments
+from hf_lowres.trainers.checkpoints import list_checkpoints
 
 
 def read_weights(folder: str | os.PathLike[str]) -> dict[str, torch.Tensor]:
@@ -36,9 +37,9 @@ def average_checkpoints(model: torch.nn.Module, checkpoints: Sequence[str | os.P
     model.load_state_dict(mean, strict=False)  # tied weights are saved once
 
 
-def checkpoints_to_average(args: LowResArguments, state: TrainerState) -> list[Path]:
+def checkpoints_to_average(args: LowResArguments, state: TrainerState) -> dict[int, Path]:
     """This run's last or best checkpoints."""
-    folders = {int(folder.name.split("-")[-1]): folder for folder in Path(args.output_dir).glob("checkpoint-[0-9]*")}
+    folders = list_checkpoints(args.output_dir)
     steps = sorted((step for step in folders if step <= state.global_step), reverse=True)
     if args.average_of == "best":
         metric = "eval_" + args.metric_for_best_model.removeprefix("eval_")
@@ -46,4 +47,4 @@ def checkpoints_to_average(args: LowResArguments, state: TrainerState) -> list[P
         steps = sorted(
             (step for step in steps if step in values), key=values.__getitem__, reverse=args.greater_is_better
         )
-    return [folders[step] for step in sorted(steps[: args.average_checkpoints])]
+    return {step: folders[step] for step in sorted(steps[: args.average_checkpoints])}

@@ -11,6 +11,7 @@ from datasets import Dataset
 from torch.utils.data import DataLoader
 
 from hf_lowres.collators.text_pair import IGNORED_LABEL
+from hf_lowres.corpus.columns import row_kinds, unselected
 
 Collator = Callable[[Sequence[Any]], dict[str, torch.Tensor]]
 # A row's index, its seed in this epoch, and whether it only keeps an otherwise idle process in step.
@@ -24,17 +25,12 @@ def estimate_tokens(corpus: Dataset, collator: Collator) -> np.ndarray:
 
     Tokenizing everything would take a minute for every million pairs, and noise changes the counts anyway.
     """
-    texts = [name for name in ("source", "target", "text") if name in corpus.column_names]
-    labels = [name for name in ("source_lang", "target_lang", "task") if name in corpus.column_names]
-    sizes, kinds, numbers = [], [], {}  # type: ignore[var-annotated]
-    for table in corpus.select_columns(texts + labels).with_format("arrow").iter(20_000):
-        table = table.combine_chunks()
-        sizes.append(sum(pc.binary_length(table[name]).fill_null(0).to_numpy() for name in texts) + 8)
-        names = zip(*(table[name].to_pylist() for name in labels), strict=True) if labels else [()] * len(table)
-        kinds.append(np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int32))
-    size, kind = np.concatenate(sizes), np.concatenate(kinds)
-    rates = np.zeros((len(numbers), 2), np.float32)
-    for number in range(len(numbers)):
+    table, indices = unselected(corpus)
+    size = sum(pc.binary_length(table[name]).fill_null(0).to_numpy() for name in ("source", "target")) + 8
+    size = size if indices is None else size[indices]
+    kinds, kind = row_kinds(corpus, ("source_lang", "target_lang", "task"))
+    rates = np.zeros((len(kinds), 2), np.float32)
+    for number in range(len(kinds)):
         rows = np.flatnonzero(kind == number)
         rows = rows[:: max(1, len(rows) // (4 * _SAMPLE_ROWS))]
         batch = collator([{**row, "row_seed": 0} for row in corpus.__getitems__(rows.tolist())])

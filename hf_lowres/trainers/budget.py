@@ -68,7 +68,7 @@ def _row_seconds(trainer: "LowResTrainer") -> float:
 
 
 def _validation_rows(trainer: "LowResTrainer") -> int:
-    if trainer.args.eval_strategy == "no":
+    if trainer.args.eval_strategy == "no" or not trainer.translates:
         return 0
     corpora = trainer.eval_dataset.values() if isinstance(trainer.eval_dataset, dict) else [trainer.eval_dataset]
     return sum(min(len(corpus), trainer.args.validation_examples) for corpus in corpora)

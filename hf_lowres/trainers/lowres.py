@@ -27,9 +27,8 @@ from transformers import (
 from transformers.trainer_utils import EvalLoopOutput, EvalPrediction, TrainOutput
 
 from hf_lowres.collators.codec import Codec
-from hf_lowres.collators.noisy import NoisyCollator
 from hf_lowres.collators.text_pair import IGNORED_LABEL, TextPairCollator
-from hf_lowres.corpus.columns import as_parallel, column, directions
+from hf_lowres.corpus.columns import as_copies, as_parallel, column, directions, group_rows
 from hf_lowres.corpus.split import sample_corpus
 from hf_lowres.errors import InputError
 from hf_lowres.evaluation.corpus_scores import score_directions
@@ -77,6 +76,9 @@ class LowResTrainer(Seq2SeqTrainer):
             raise InputError(f"{type(self).__name__} takes LowResArguments, which has every Trainer setting too.")
         if args.n_gpu > 1:
             raise InputError("To train on several GPUs, start with `accelerate launch`; else set CUDA_VISIBLE_DEVICES.")
+        self.translates = getattr(data_collator, "translates", True)
+        if not self.translates and args.metric_for_best_model in ("chrf", "bleu"):
+            args.metric_for_best_model, args.greater_is_better = "loss", False
         if eval_dataset is None:
             args.eval_strategy, args.load_best_model_at_end = "no", False
         elif isinstance(eval_dataset, dict) and args.metric_for_best_model in ("chrf", "bleu", "loss"):
@@ -95,15 +97,15 @@ class LowResTrainer(Seq2SeqTrainer):
             tokenizer, self.stock_model, source_lang=self.languages[0], target_lang=self.languages[1]
         )
         collator = self._training_collator(data_collator)
-        if isinstance(collator, NoisyCollator) and train_dataset is not None:
+        self.evaluation_collator = self.clean_collator if self.translates else collator
+        if isinstance(collator, TextPairCollator) and train_dataset is not None:
             collator.fit(train_dataset)
         super().__init__(model, args, collator, train_dataset, eval_dataset, tokenizer, **options)
         self.model_accepts_loss_kwargs = True  # has the labels of a whole step counted
         self._choose_callbacks()
         if train_dataset is not None:
-            set_directions(
-                self.stock_model, self.codec, directions(train_dataset), int(self.row_tokens[:, 1].max()), args
-            )
+            longest = int(self.row_tokens[:, 1].max())
+            set_directions(self.stock_model, self.codec, directions(train_dataset), longest, args, self.translates)
 
     def _training_collator(self, given: Any) -> Any:
         return given or self.clean_collator
@@ -111,7 +113,8 @@ class LowResTrainer(Seq2SeqTrainer):
     def _corpus(self, corpus: Dataset) -> Dataset:
         if not len(corpus):
             raise InputError("The corpus has no rows.")
-        return as_parallel(corpus, *self.languages)
+        is_text = not self.translates and "source" not in corpus.column_names
+        return as_parallel(as_copies(corpus) if is_text else corpus, *self.languages)
 
     def _prepare_model(self, args: LowResArguments) -> None:
         family = self.codec.family
@@ -155,8 +158,9 @@ class LowResTrainer(Seq2SeqTrainer):
         return step_loader(self.train_dataset, self.data_collator, sampler, args.dataloader_num_workers)
 
     def _evaluation_loader(self, corpus: Dataset) -> StepLoader:
-        tokens = estimate_tokens(corpus, self.clean_collator).sum(axis=1)
-        return step_loader(corpus, self.clean_collator, self._sampler(tokens, step_tokens=2000 * self.args.world_size))
+        tokens = estimate_tokens(corpus, self.evaluation_collator).sum(axis=1)
+        sampler = self._sampler(tokens, step_tokens=2000 * self.args.world_size)
+        return step_loader(corpus, self.evaluation_collator, sampler)
 
     def get_eval_dataloader(self, eval_dataset: Dataset | str | None = None) -> StepLoader:
         if eval_dataset is None or isinstance(eval_dataset, str):
@@ -250,8 +254,8 @@ class LowResTrainer(Seq2SeqTrainer):
         folders = checkpoints_to_average(self.args, self.state)
         if len(folders) < 2:
             return
-        average_checkpoints(self.model, folders)
-        self.averaged_steps = [int(folder.name.split("-")[-1]) for folder in folders]
+        average_checkpoints(self.model, list(folders.values()))
+        self.averaged_steps = list(folders)
         if self.args.load_best_model_at_end and self.state.best_model_checkpoint:
             self.is_in_train = True  # so that it is measured as the checkpoints were
             metrics = self.evaluate(metric_key_prefix="average")
@@ -285,13 +289,22 @@ class LowResTrainer(Seq2SeqTrainer):
         loss, labels = self.accelerator.reduce(totals, "sum").tolist()
         return loss / labels
 
+    def _losses_by_task(self, corpus: Dataset) -> dict[str, float]:
+        """The loss of each task in each language, always under the same noise, and their mean."""
+        losses = {
+            "loss_" + "-".join(dict.fromkeys(filter(None, kind))): self._mean_loss(self._evaluation_loader(rows))
+            for kind, rows in group_rows(corpus, ("task", "source_lang", "target_lang")).items()
+        }
+        return {"loss": fmean(losses.values())} | (losses if len(losses) > 1 or "task" in corpus.column_names else {})
+
     def evaluation_loop(
         self, dataloader: StepLoader, description: str, metric_key_prefix: str = "eval", **_: Any
     ) -> EvalLoopOutput:
         """Loss, and chrF and BLEU against raw references; with several directions, their mean and each one's."""
         corpus = dataloader.dataset.corpus  # type: ignore[attr-defined]
-        metrics, translations, references = {"loss": self._mean_loss(dataloader)}, None, None
-        if not self.args.prediction_loss_only:
+        metrics = {"loss": self._mean_loss(dataloader)} if self.translates else self._losses_by_task(corpus)
+        translations = references = None
+        if self.translates and not self.args.prediction_loss_only:
             translations, references = self.translate(corpus, self.is_in_train), column(corpus, "target")
             scores = score_directions(corpus, translations)
             for metric in ("chrf", "bleu"):

@@ -52,12 +52,17 @@ def set_dropout(model: PreTrainedModel, family: Family, rate: float) -> None:
 
 
 def set_directions(
-    model: PreTrainedModel, codec: Codec, pairs: list[Direction], longest_target: int, args: LowResArguments
+    model: PreTrainedModel,
+    codec: Codec,
+    pairs: list[Direction],
+    longest_target: int,
+    args: LowResArguments,
+    translates: bool,
 ) -> None:
-    """Record the directions, and make the first one that of a plain `generate`."""
+    """Record the directions, and make the first one that of a plain `generate`. A pretrained model claims none."""
     tagged = bool(codec.family.language_tokens(codec.tokenizer))
     targets = dict.fromkeys(canonical_code(target) for _, target in pairs)
-    if len(targets) > 1 and not tagged:
+    if len(targets) > 1 and not tagged and (translates or any(source != target for source, target in pairs)):
         raise InputError(
             f"The corpus has several target languages ({', '.join(targets)}), and this model cannot be told which to "
             "write. Call add_language for each of them first."
@@ -66,11 +71,12 @@ def set_directions(
         codec.framing(*direction)  # an unknown language fails now, not in the middle of an epoch
     notes = ModelNotes.of(model.config)
     earlier = [tuple(pair) for pair in notes.directions] if tagged or not pairs else []
-    notes.directions = [list(pair) for pair in dict.fromkeys([*pairs, *earlier])]
+    known = list(dict.fromkeys([*pairs, *earlier]))
+    notes.directions = [list(pair) for pair in known] if translates else []
     notes.lowercase = notes.ascii_fold = False  # that was about other text
     notes.store(model.config)
     if args.generation_config is None:
         length = args.generation_max_length or max(64, round(1.25 * longest_target))
-        source, target = notes.directions[0] if notes.directions else (None, None)
+        source, target = known[0] if known else (None, None)
         options = defaults.generation(args.generation_num_beams)
         configure_generation(model, codec, source, target, max_length=min(length, codec.max_length), **options)

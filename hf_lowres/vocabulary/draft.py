@@ -11,12 +11,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
 from transformers import PreTrainedTokenizerBase
 
+from hf_lowres.corpus.spool import batched
 from hf_lowres.families.base import Family
 from hf_lowres.vocabulary.words import Words, both_sides, split_words
 
@@ -137,8 +138,7 @@ class Draft(ABC):
     def units(self, words: Words) -> Iterator[tuple[Unit, int]]:
         """Every unit of the words, with its word's count."""
         for target, counts in enumerate(words if self.has_two_sides else [both_sides(words)]):
-            remaining = iter(counts)
-            while chunk := list(islice(remaining, 20_000)):
+            for chunk in batched(counts):
                 for word, units in zip(chunk, self.segment(chunk, bool(target)), strict=True):
                     for unit in units:
                         yield unit, counts[word]

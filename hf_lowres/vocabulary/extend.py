@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datasets import Dataset
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_lowres.errors import InputError
+from hf_lowres.errors import InputError, require_choice
 from hf_lowres.vocabulary.alignment import towards_translations
 from hf_lowres.vocabulary.draft import Draft, Piece
 from hf_lowres.vocabulary.learning import continued_merges, reachable, sentencepiece_pieces
@@ -64,9 +64,8 @@ def extend_vocabulary(
     learned and how their rows start; see docs/vocabulary.md. Pieces are learned from all the texts, or from those in
     `learn_from`.
     """
-    for name, value, choices in (("method", method, _METHODS), ("init", init, _INITS)):
-        if value not in choices:
-            raise InputError(f"{name} is {value!r}, but must be one of {', '.join(choices)}.")
+    require_choice("method", method, _METHODS)
+    require_choice("init", init, _INITS)
     if new_tokens < 0:
         raise InputError(f"new_tokens is {new_tokens}, but cannot be negative.")
     old, words = open_draft(model, tokenizer), count_words(texts)

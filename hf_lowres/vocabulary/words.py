@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, islice
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import TypeAlias
 
 from datasets import Dataset, DatasetDict
 
 from hf_lowres.corpus.columns import as_parallel, normalize_text
+from hf_lowres.corpus.spool import batched, cells
 from hf_lowres.errors import InputError
 
 # Sentences, sentences by language, or a corpus.
@@ -25,14 +26,9 @@ def split_words(text: str) -> list[str]:
 
 def _count(sentences: Iterable[str]) -> Counter[str]:
     counts: Counter[str] = Counter()
-    remaining = iter(sentences)
-    while chunk := list(islice(remaining, 10_000)):
+    for chunk in batched(sentences):
         counts.update(split_words("\n".join(map(normalize_text, chunk))))
     return counts
-
-
-def _cells(corpus: Dataset, name: str) -> Iterator[str]:
-    return (text for batch in corpus.select_columns(name).iter(10_000) for text in batch[name] if text)
 
 
 def count_words(texts: Texts) -> Words:
@@ -41,10 +37,10 @@ def count_words(texts: Texts) -> Words:
         raise InputError("Give the texts as a list of sentences, a dict of such lists, or one split of a corpus.")
     if isinstance(texts, Dataset) and "text" not in texts.column_names:
         corpus = as_parallel(texts)
-        words = _count(_cells(corpus, "source")), _count(_cells(corpus, "target"))
+        words = _count(cells(corpus, "source")), _count(cells(corpus, "target"))
     else:
         if isinstance(texts, Dataset):
-            texts = _cells(texts, "text")
+            texts = cells(texts, "text")
         words = (_count(chain(*texts.values()) if isinstance(texts, Mapping) else texts),) * 2
     if not any(words):
         raise InputError("The texts are empty.")

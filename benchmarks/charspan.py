@@ -1,0 +1,65 @@
+"""Does noise on Spanish help a Spanish to English model read Catalan and Galician?
+
+    python benchmarks/charspan.py DATA_DIR             # scores on FLORES-200 dev
+    python benchmarks/charspan.py DATA_DIR --final     # on devtest
+
+Every system trains from scratch for the same number of steps. Finished runs are kept and not repeated; `--only`
+shares the work among processes.
+"""
+
+import argparse
+from pathlib import Path
+
+from datasets import DatasetDict
+
+import hf_lowres as lowres
+from hf_lowres.evaluation.corpus_scores import comparison_table, score_directions
+
+SYSTEMS = {
+    "no noise": {},
+    "BPE-dropout": {"subword_sampling": 0.1},
+    "unigram noise": {"noise": "unigram", "noisy_vocabulary": True},
+    "CharSpan": {"noise": "charspan", "noisy_vocabulary": True},
+    "CharSpan, BPE-dropout": {"noise": "charspan", "noisy_vocabulary": True, "subword_sampling": 0.1},
+}
+TRAINING = {"batch_tokens": 2500, "dropout": 0.0, "eval_strategy": "no", "save_strategy": "no", "score_test": False}
+
+
+def flores(data, split):
+    def file(name):
+        return data / f"flores200/{split}/{name}_Latn.{split}"
+
+    names = {"ca": "cat", "gl": "glg", "es": "spa"}
+    return lowres.mix_corpora([lowres.load_corpus([file(n), file("eng")], code, "en") for code, n in names.items()])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--final", action="store_true")
+    parser.add_argument("--only", nargs="+", choices=SYSTEMS, default=SYSTEMS)
+    parser.add_argument("--train-only", action="store_true")
+    parser.add_argument("--steps", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--results", type=Path, default=Path("runs/charspan"))
+    options = parser.parse_args()
+    data, systems = options.data, {}
+    spanish = sorted([*data.glob("wmt_news_spa_eng/*.spa"), *data.glob("tatoeba/eng-spa/*.spa")])
+    files = [file for source in spanish for file in (source, source.with_suffix(".eng"))]
+    train = lowres.clean_corpus(lowres.load_corpus(files, "es", "en"))
+    splits = DatasetDict(train=train, validation=flores(data, "dev"), test=flores(data, "devtest"))
+    held_out = splits["test" if options.final else "validation"]
+    for name in options.only:
+        folder = options.results / f"{options.steps} steps, seed {options.seed}, {name}"
+        if not (folder / "results.json").exists():
+            settings = TRAINING | SYSTEMS[name] | {"max_steps": options.steps, "seed": options.seed}
+            lowres.train_translator(splits, folder, **settings)
+        if not options.train_only:
+            systems[name] = score_directions(
+                held_out, lowres.Translator.from_pretrained(folder).translate_corpus(held_out)
+            )
+    print(comparison_table(systems))
+
+
+if __name__ == "__main__":
+    lowres.run_script(main)

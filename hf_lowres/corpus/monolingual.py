@@ -1,0 +1,88 @@
+"""`load_monolingual`: files to a corpus of `text` and `lang`."""
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from datasets import Dataset
+
+from hf_lowres.corpus.columns import normalize_text
+from hf_lowres.corpus.header import used_width
+from hf_lowres.corpus.ledger import Ledger, accounting
+from hf_lowres.corpus.load import PathLike, existing_file
+from hf_lowres.corpus.spool import batches, spool_rows
+from hf_lowres.corpus.tables import READERS
+from hf_lowres.corpus.textfile import read_lines
+from hf_lowres.errors import InputError
+from hf_lowres.languages.codes import canonical_code, names_language
+from hf_lowres.languages.sentences import split_sentences
+
+_USUAL_NAMES = ("text", "sentence", "article", "content", "tweet")
+
+
+def _texts(path: Path, lang: str, column: str | None, encoding: str) -> Iterator[tuple[int, str]]:
+    if path.suffix.lower() not in READERS:
+        yield from enumerate(read_lines(path, encoding), 1)
+        return
+    rows = (row for row in READERS[path.suffix.lower()](path, encoding) if used_width(row[1]))
+    head = []
+    for number, cells in rows:
+        labels = [normalize_text(cell).casefold() for cell in cells]
+        found = [labels.index(name) for name in ([column.casefold()] if column else _USUAL_NAMES) if name in labels]
+        if not column:
+            named = [at for at, label in enumerate(labels) if 0 < len(label) < 40 and names_language(label, lang)]
+            found = [at for at in named if labels[at] not in ("id", "no")] + found + named
+        if found:
+            yield from ((number, "".join(cells[found[0] : found[0] + 1])) for number, cells in rows)
+            return
+        head.append((number, cells))
+        if len(head) == 10:
+            break
+    if column or any(used_width(cells) > 1 for _, cells in head):
+        raise InputError(f"{path}: no column is called {column or 'text'}. Name the one to read with --text-column.")
+    # One column without a header: its commas are text, whatever a reader made of them.
+    for number, cells in chain(head, rows):
+        if used_width(cells) > 1:
+            raise InputError(f"{path}:{number}: the row has several cells. Save plain text as .txt.")
+        yield number, cells[0]
+
+
+def load_monolingual(
+    files: PathLike | Sequence[PathLike],
+    lang: str,
+    *,
+    text_column: str | None = None,
+    encoding: str = "utf-8",
+    ledger: Ledger | None = None,
+) -> Dataset:
+    """A row for each line of plain text, or each cell of a table's text column. It may be larger than memory."""
+    paths = [existing_file(name) for name in ([files] if isinstance(files, str | os.PathLike) else files)]
+    canonical_code(lang)
+
+    def rows(account: Ledger) -> Iterator[tuple[str, str]]:
+        for path in paths:
+            for _, raw in _texts(path, lang, text_column, encoding):
+                if text := normalize_text(raw.replace("\ufeff", "")):
+                    account.read += 1
+                    yield text, lang
+
+    with accounting(ledger) as account:
+        corpus = spool_rows(["text", "lang"], rows(account))
+    if not len(corpus):
+        raise InputError(f"{', '.join(map(str, paths))}: there is no text.")
+    return corpus
+
+
+def documents(corpus: Dataset) -> Iterator[tuple[list[str], str]]:
+    """Each row's sentences and language."""
+    if not {"text", "lang"} <= set(corpus.column_names):
+        raise InputError(f"Monolingual text has the columns text and lang, not {', '.join(corpus.column_names)}.")
+    for batch in batches(corpus.select_columns(["text", "lang"])):
+        for text, lang in zip(batch["text"].to_pylist(), batch["lang"].to_pylist(), strict=True):
+            yield [sentence.strip() for sentence in split_sentences(normalize_text(text or ""), lang)], lang
+
+
+def as_sentences(corpus: Dataset) -> Dataset:
+    """A monolingual corpus with a row for each sentence."""
+    return spool_rows(["text", "lang"], ((text, lang) for texts, lang in documents(corpus) for text in texts))

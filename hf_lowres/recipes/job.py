@@ -1,0 +1,151 @@
+"""What every training job does around its trainer: claim a folder, resume, save, and record."""
+
+import logging
+import os
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Generic
+
+import transformers
+from datasets import Dataset
+
+from hf_lowres import __version__
+from hf_lowres.corpus.ledger import Ledger
+from hf_lowres.corpus.seen import Sentences
+from hf_lowres.errors import InputError
+from hf_lowres.families.notes import ModelNotes
+from hf_lowres.hardware import describe_hardware, use_all_cores
+from hf_lowres.hub.card import describe_parent, write_card
+from hf_lowres.recipes import folder as output
+from hf_lowres.recipes.settings import SCRATCH, Settings, split_settings
+from hf_lowres.trainers.arguments import LowResArguments
+from hf_lowres.trainers.lowres import LowResTrainer
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Run:
+    """A finished job. `results` is what `results.json` holds."""
+
+    folder: Path
+    results: dict[str, Any]
+    test: Dataset | None = None
+    translations: list[str] = field(default_factory=list)
+
+
+def _training_results(trainer: LowResTrainer, seconds: float) -> dict[str, Any]:
+    args, state = trainer.args, trainer.state
+    curve = [
+        {"step": entry["step"]}
+        | {
+            name[5:]: round(entry[name], 3)
+            for name in entry
+            if name.startswith(("eval_loss", "eval_chrf", "eval_bleu"))
+        }
+        for entry in state.log_history
+        if "eval_loss" in entry
+    ]
+    best = next((point for point in curve if point["step"] == state.best_global_step), curve[-1] if curve else None)
+    train = {
+        "seconds": round(seconds, 1),
+        "steps": state.global_step,
+        "epochs": round(state.epoch, 2),
+        "optimizer": trainer.optimizer_name,
+        "learning_rate": args.learning_rate,
+        "lora_rank": args.lora_rank,
+        "averaged_steps": trainer.averaged_steps,
+        "precision": "bf16" if args.bf16 else "fp16" if args.fp16 else "fp32",
+        "hardware": describe_hardware(args.device),
+        "processes": args.world_size,
+        "seed": args.seed,
+        "curve": [{"step": e["step"], "loss": round(e["loss"], 3)} for e in state.log_history if "loss" in e],
+    }
+    return {"train": train} | ({"validation": {**best, "curve": curve}} if best else {})
+
+
+class Job(Generic[Settings]):
+    def __init__(
+        self, kind: type[Settings], output_dir: str | os.PathLike[str], given: Mapping[str, Any], started: float | None
+    ) -> None:
+        self.started, self.folder = started or time.monotonic(), Path(output_dir)
+        use_all_cores()
+        self.settings, self.arguments = split_settings(given, kind)
+        try:
+            self.args = LowResArguments(str(self.folder), **self.arguments)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        parent = self.settings.parent
+        if Path(parent).is_dir() and Path(parent).resolve() == self.folder.resolve():
+            raise InputError(f"{self.folder} holds the parent. Choose another output folder.")
+        self.seen_by_parent = Sentences() if parent == SCRATCH else Sentences.seen_by(parent)
+        self.checkpoint: str | None = None
+        self.description: dict[str, Any] = {}
+
+    def claim(self, corpora: Iterable[Dataset], reuse: bool) -> dict[str, Any] | None:
+        """Refuse a folder that holds anything but an unfinished run of this same job.
+
+        With `reuse`, a finished run of it is welcome too, and its results are returned.
+        """
+        public = {name: value for name, value in self.arguments.items() if name != "hub_token"}
+        self.description = asdict(self.settings) | public
+        self.description |= {"overwrite": False, "the corpus": output.fingerprint(corpora)}
+        if self.settings.overwrite:
+            return None
+        defaults = asdict(type(self.settings)())
+        if reuse and all((self.folder / name).is_file() for name in (output.RESULTS_FILE, output.SETTINGS_FILE)):
+            if change := output.changed_setting(self.folder, self.description, defaults):
+                raise InputError(
+                    f"{self.folder} holds a model for which {change}. Choose another folder, or give --overwrite."
+                )
+            logger.info("%s is finished already.", self.folder)
+            return output.read_json(self.folder / output.RESULTS_FILE)
+        self.checkpoint = output.checkpoint_to_resume(self.folder, self.description, defaults)
+        return None
+
+    def train(self, trainer: LowResTrainer, ledger: Ledger, seen: Iterable[Dataset]) -> dict[str, Any]:
+        """Train and save. `seen` is the training text, which later jobs must not score on."""
+        trainer.started = self.started
+        notes = ModelNotes.of(trainer.stock_model.config)
+        notes.lowercase, notes.ascii_fold = self.settings.lowercase, self.settings.ascii_fold
+        notes.store(trainer.stock_model.config)
+        if ledger.dropped:
+            logger.info("Dropped %s. All are listed in %s.", ledger.summary(), self.folder / output.DROPPED_FILE)
+        sentences = self.seen_by_parent | Sentences.of(seen)
+        trainer.accelerator.wait_for_everyone()
+        if self.checkpoint:
+            logger.info("Resuming from %s.", self.checkpoint)
+        elif self.args.should_save:
+            output.start_afresh(self.folder, self.description)
+            ledger.write(self.folder / output.DROPPED_FILE)
+        trainer.accelerator.wait_for_everyone()
+        training_started = time.monotonic()
+        trainer.train(self.checkpoint)
+        results = _training_results(trainer, time.monotonic() - training_started)
+        if self.args.should_save:
+            output.remove_model(self.folder)
+            sentences.save(self.folder)
+        trainer.save_model()
+        trainer.accelerator.wait_for_everyone()
+        return results
+
+    def finish(
+        self, trainer: LowResTrainer, run: Run, ledger: Ledger, sizes: dict[str, int], command: str | None
+    ) -> Run:
+        """Write the card, and last the results, which mark the job as finished."""
+        settings, results, model = self.settings, run.results, trainer.stock_model
+        results["train"]["examples"] = sizes["train"]
+        results["corpus"] = {"read": ledger.read, **sizes, "dropped": ledger.reasons()}
+        results["corpus"] |= {"license": settings.data_license, "credit": settings.data_credit}
+        results["parent"] = None if settings.parent == SCRATCH else describe_parent(settings.parent)
+        parameters = sum(weight.numel() for name, weight in model.named_parameters() if "lora_" not in name)
+        results["model"] = {"parameters": parameters, "pieces": len(trainer.processing_class)}
+        results["versions"] = {"hf_lowres": __version__, "transformers": transformers.__version__}
+        results["seconds"] = round(time.monotonic() - self.started, 1)
+        if self.args.should_save:
+            write_card(self.folder, model, trainer.processing_class, results, command)
+            output.write_json(self.folder / output.RESULTS_FILE, results)
+        trainer.accelerator.wait_for_everyone()
+        return run
