@@ -32,7 +32,7 @@ _EXPORTS = {
     "evaluation.metrics": ["Bleu", "Chrf", "ChrfPlusPlus"],
     "evaluation.scores": ["score"],
     "families.loading": ["load_config", "load_pretrained"],
-    "generation.translator": ["Translator"],
+    "generation.translator": ["Translation", "Translator"],
     "hub.upload": ["push_model"],
     "noise.characters": ["CharSpanNoise", "CharUnigramNoise"],
     "noise.dictionary": ["DictionaryNoise"],
@@ -82,7 +82,7 @@ if TYPE_CHECKING:
     from hf_lowres.evaluation.metrics import Bleu, Chrf, ChrfPlusPlus
     from hf_lowres.evaluation.scores import score
     from hf_lowres.families.loading import load_config, load_pretrained
-    from hf_lowres.generation.translator import Translator
+    from hf_lowres.generation.translator import Translation, Translator
     from hf_lowres.hub.upload import push_model
     from hf_lowres.noise.characters import CharSpanNoise, CharUnigramNoise
     from hf_lowres.noise.dictionary import DictionaryNoise

@@ -7,6 +7,8 @@ from functools import cache
 
 import torch
 
+from hf_lowres.cores import own_cores
+
 
 @cache
 def has_fast_bf16(device_type: str) -> bool:
@@ -24,12 +26,8 @@ def best_device() -> torch.device:
 
 def use_all_cores() -> None:
     """Undo the single thread that `accelerate launch` and torchrun impose, sharing the cores among processes."""
-    launched = "ACCELERATE_MIXED_PRECISION" in os.environ or "LOCAL_WORLD_SIZE" in os.environ
-    if launched and os.environ.get("OMP_NUM_THREADS") == "1":
-        cores = int(torch.cpu.get_capabilities()["num_physical_cores"])
-        if hasattr(os, "sched_getaffinity"):
-            cores = min(cores, len(os.sched_getaffinity(0)))
-        torch.set_num_threads(max(1, cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1))))
+    if os.environ.get("OMP_NUM_THREADS") == "1":
+        torch.set_num_threads(own_cores())
 
 
 def keep_freed_memory() -> None:

@@ -9,9 +9,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import hf_lowres as lowres
-from hf_lowres.corpus.columns import directions, from_columns, normalize_text
+from hf_lowres.corpus.columns import directions, from_columns
 from hf_lowres.corpus.overlap import overlapping
 from hf_lowres.languages.codes import canonical_code, match_code
+from hf_lowres.languages.text import normalize_text
 
 PAIRS = [("mañana, sí", "wüle"), ('"Hola', "mari mari"), ("nan", "007"), ("NA", "null"), ("a; b", 'dice "no"')]
 

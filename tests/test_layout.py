@@ -6,7 +6,7 @@ from helpers import ROOT
 import hf_lowres as lowres
 
 LAYERS = [
-    {"errors", "hardware"},
+    {"cores", "errors", "hardware"},
     {"corpus", "languages", "families"},
     {"vocabulary", "noise"},
     {"collators"},

@@ -9,7 +9,7 @@ from helpers import reloaded, round_trip
 from tiny import MBART_CODES, tiny_model
 
 import hf_lowres as lowres
-from hf_lowres.corpus.columns import normalize_text
+from hf_lowres.languages.text import normalize_text
 
 
 def real_tokenizer(name, data):

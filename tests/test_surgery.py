@@ -15,9 +15,9 @@ from transformers import GPT2Config, GPT2LMHeadModel
 
 import hf_lowres as lowres
 from hf_lowres.collators.codec import Codec
-from hf_lowres.corpus.columns import normalize_text
 from hf_lowres.families import family_of
 from hf_lowres.families.notes import ModelNotes
+from hf_lowres.languages.text import normalize_text
 from hf_lowres.vocabulary.encoding import token_ids
 from hf_lowres.vocabulary.language import with_languages
 

@@ -21,9 +21,9 @@ def run(options: argparse.Namespace) -> None:
     from hf_lowres.evaluation.corpus_scores import score_table, signatures, summarize
     from hf_lowres.generation.translator import Translator
 
-    translator = Translator.from_pretrained(options.model)
+    translator = Translator.from_pretrained(options.model, engine="transformers")
     options.source_lang, options.target_lang = translator.direction(options.source_lang, options.target_lang)
-    corpus, notes = read_corpus(options.corpus, options), translator.notes
+    corpus, notes = read_corpus(options.corpus, options), translator.profile
     if notes.lowercase or notes.ascii_fold:
         logger.info("The references are lower-cased or folded as the model's training text was.")
         corpus = restyle_corpus(corpus, notes.lowercase, notes.ascii_fold)

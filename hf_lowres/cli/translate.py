@@ -1,10 +1,15 @@
 """Translate text, one output line for each input line."""
 
 import argparse
+import json
 import sys
+from collections.abc import Iterator
 from itertools import islice
 
-_LINES_AT_ONCE = 2000
+from hf_lowres.cli.decoding import add_decoding_flags, chosen_decoding, load_translator
+
+# Batches grow, so that the first translations come at once and the rest come fast.
+_FIRST_LINES, _MOST_LINES = 4, 2048
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,23 +17,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", metavar="FILE", help="standard input if not given")
     parser.add_argument("--source-lang", metavar="CODE", help="for a model of several directions")
     parser.add_argument("--target-lang", metavar="CODE")
-    parser.add_argument("--num-beams", type=int, metavar="N", help="the model's saved setting if not given")
+    parser.add_argument("--split", action=argparse.BooleanOptionalAction, help="translate sentence by sentence")
+    parser.add_argument("--json", action="store_true", help="write each line's confidence and flags too")
+    parser.add_argument("--n-best", type=int, default=1, metavar="N", help="write this many alternatives, as JSON")
     parser.add_argument("--encoding", default="utf-8", help="of input without a byte-order mark (utf-8)")
+    add_decoding_flags(parser)
+
+
+def _chunks(lines: Iterator[str], is_typed: bool) -> Iterator[list[str]]:
+    size = 1 if is_typed else _FIRST_LINES
+    while chunk := list(islice(lines, size)):
+        yield chunk
+        size = 1 if is_typed else min(32 * size, _MOST_LINES)
 
 
 def run(options: argparse.Namespace) -> None:
-    from hf_lowres.corpus.load import existing_file
-    from hf_lowres.corpus.textfile import decode_lines, read_lines
-    from hf_lowres.generation.translator import Translator
+    from hf_lowres.corpus.textfile import decode_lines, existing_file, read_lines
 
-    if options.file in (None, "-"):
+    from_input = options.file in (None, "-")
+    if from_input:
         lines = decode_lines(sys.stdin.buffer, "standard input", options.encoding)  # type: ignore[arg-type]
-        at_once = 1 if sys.stdin.isatty() else _LINES_AT_ONCE
     else:
-        lines, at_once = read_lines(existing_file(options.file), options.encoding), _LINES_AT_ONCE
-    translator = Translator.from_pretrained(options.model)
-    decoding = {} if options.num_beams is None else {"num_beams": options.num_beams}
-    while chunk := list(islice(lines, at_once)):
-        translations = translator.translate(chunk, options.source_lang, options.target_lang, **decoding)
-        sys.stdout.buffer.write("".join(line + "\n" for line in translations).encode())
+        lines = read_lines(existing_file(options.file), options.encoding)
+    translator, languages = load_translator(options.model, options), (options.source_lang, options.target_lang)
+    decoding = chosen_decoding(options) | {"split": options.split, "n_best": options.n_best}
+    for chunk in _chunks(lines, from_input and sys.stdin.isatty()):
+        if options.json or options.n_best > 1:
+            output = [
+                json.dumps(
+                    {name: getattr(entry, name) for name in ("text", "confidence", "flags", "alternatives")},
+                    ensure_ascii=False,
+                )
+                for entry in translator.translate_in_detail(chunk, *languages, **decoding)
+            ]
+        else:
+            output = translator.translate(chunk, *languages, **decoding)
+        sys.stdout.buffer.write("".join(line + "\n" for line in output).encode())
         sys.stdout.buffer.flush()

@@ -27,9 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     import hf_lowres as lowres
     from hf_lowres.corpus.columns import directions, texts_by_language
-    from hf_lowres.corpus.load import existing_file, is_table
+    from hf_lowres.corpus.load import is_table
     from hf_lowres.corpus.seen import Sentences
-    from hf_lowres.corpus.textfile import read_lines
+    from hf_lowres.corpus.textfile import existing_file, read_lines
     from hf_lowres.recipes.folder import refuse_to_replace, remove_model
     from hf_lowres.recipes.vocabulary_report import before_and_after
 

@@ -1,4 +1,4 @@
-"""Text to ids and back, the same way in training, evaluation and translation."""
+"""Text to ids, framed as the model expects."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_lowres.corpus.columns import normalize_text
 from hf_lowres.families import family_of
-from hf_lowres.families.base import Framing, Ids
+from hf_lowres.languages.framing import Framing
 from hf_lowres.vocabulary.encoding import token_ids
 
 
@@ -20,28 +19,16 @@ class Codec:
         self.config = model.config
         self.family = family_of(model, tokenizer)
         self.max_length = self.family.max_length(model.config)
+        self.framer = self.family.framer(model.config, tokenizer)
         self._framings: dict[tuple[str | None, str | None], Framing] = {}
-
-    def _signal(self, code: str | None) -> Ids:
-        token = self.family.language_token(self.tokenizer, code)
-        return (self.tokenizer.convert_tokens_to_ids(token),) if token else ()
 
     def framing(self, source_lang: str | None, target_lang: str | None) -> Framing:
         if (source_lang, target_lang) not in self._framings:
-            source = self._signal(source_lang) if self.family.has_language_codes else ()
-            self._framings[source_lang, target_lang] = self.family.framing(
-                self.config, source, self._signal(target_lang)
-            )
+            self._framings[source_lang, target_lang] = self.framer(source_lang, target_lang)
         return self._framings[source_lang, target_lang]
 
     def encode(self, texts: Sequence[str], target: bool = False) -> list[list[int]]:
         return token_ids(self.tokenizer, texts, target)
-
-    def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
-        size = len(self.tokenizer)
-        known = [[token for token in row if 0 <= token < size] for row in rows]  # some models have spare rows
-        texts = [self.tokenizer.decode(r, skip_special_tokens=True, clean_up_tokenization_spaces=False) for r in known]
-        return [normalize_text(text) for text in texts]
 
 
 def pad(rows: Sequence[Sequence[int]], value: int) -> torch.Tensor:

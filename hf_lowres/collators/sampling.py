@@ -5,8 +5,8 @@ from random import Random
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_lowres.corpus.columns import normalize_text
 from hf_lowres.errors import InputError
+from hf_lowres.languages.text import normalize_text
 from hf_lowres.noise.subwords import bpe_dropout, unigram_sample, wordpiece_dropout
 from hf_lowres.vocabulary.draft import Unit
 from hf_lowres.vocabulary.surgery import open_draft

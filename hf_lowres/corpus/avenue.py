@@ -9,7 +9,6 @@ from pathlib import Path
 from datasets import DatasetDict
 
 from hf_lowres.corpus.avenue_download import SPLIT_LISTS, TRANSCRIPTS, download_avenue
-from hf_lowres.corpus.clean import restyle
 from hf_lowres.corpus.columns import from_columns, reverse_corpus
 from hf_lowres.corpus.ledger import Ledger
 from hf_lowres.corpus.load import PathLike
@@ -17,6 +16,7 @@ from hf_lowres.corpus.split import drop_overlaps
 from hf_lowres.corpus.textfile import read_lines
 from hf_lowres.errors import InputError
 from hf_lowres.languages.codes import canonical_code
+from hf_lowres.languages.text import restyle
 
 AVENUE_LICENSE = "cc-by-nc-sa-3.0"
 AVENUE_CREDIT = (

@@ -1,29 +1,16 @@
 """`clean_corpus`: drop what cannot be learned from, and change nothing else unless asked."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 import pyarrow as pa
-import regex
 from datasets import Dataset
 
-from hf_lowres.corpus.columns import as_parallel, column, from_table, normalize_text, to_table
+from hf_lowres.corpus.columns import as_parallel, column, from_table, to_table
 from hf_lowres.corpus.ledger import Ledger, drop_rows
+from hf_lowres.languages.text import restyle
 
 _DAMAGE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ufffd]")
-_LATIN_DIACRITIC = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
-_TO_ASCII = str.maketrans({"¿": "", "¡": "", "‘": "'", "’": "'", "´": "'", "“": '"', "”": '"'})
-
-
-def fold_to_ascii(text: str) -> str:
-    """Remove diacritics from Latin letters, and Spanish's opening marks. Other scripts are left alone."""
-    return normalize_text(_LATIN_DIACRITIC.sub("", unicodedata.normalize("NFD", text.translate(_TO_ASCII))))
-
-
-def restyle(text: str, lowercase: bool, ascii_fold: bool) -> str:
-    text = normalize_text(text.lower() if lowercase else text)
-    return fold_to_ascii(text) if ascii_fold else text
 
 
 def restyle_corpus(corpus: Dataset, lowercase: bool = False, ascii_fold: bool = False) -> Dataset:

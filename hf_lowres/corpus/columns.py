@@ -1,6 +1,5 @@
 """The columns of a corpus."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,11 +15,6 @@ from hf_lowres.languages.codes import match_code
 
 PAIR_COLUMNS = ("source", "target", "source_lang", "target_lang")
 Direction = tuple[str, str]
-
-
-def normalize_text(text: str) -> str:
-    """NFC with single spaces: the only changes that text undergoes on its way to a model."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def from_table(table: pa.Table) -> Dataset:

@@ -2,12 +2,13 @@
 
 from datasets import Dataset
 
-from hf_lowres.corpus.columns import PAIR_COLUMNS, normalize_text
+from hf_lowres.corpus.columns import PAIR_COLUMNS
 from hf_lowres.corpus.ledger import Ledger, accounting
-from hf_lowres.corpus.load import PathLike, existing_file, is_table, load_corpus
+from hf_lowres.corpus.load import PathLike, is_table, load_corpus
 from hf_lowres.corpus.spool import spool_rows
-from hf_lowres.corpus.textfile import read_lines
+from hf_lowres.corpus.textfile import existing_file, read_lines
 from hf_lowres.errors import InputError
+from hf_lowres.languages.text import normalize_text
 
 
 def load_dictionary(

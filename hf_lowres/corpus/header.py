@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hf_lowres.corpus.columns import normalize_text
 from hf_lowres.corpus.tables import Row
 from hf_lowres.errors import InputError
 from hf_lowres.languages.codes import names_language
+from hf_lowres.languages.text import normalize_text
 
 _HEADER_DEPTH = 10  # titles and notes may stand above the header
 _USUAL_NAMES = {

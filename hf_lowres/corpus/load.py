@@ -7,24 +7,18 @@ from pathlib import Path
 
 from datasets import Dataset
 
-from hf_lowres.corpus.columns import PAIR_COLUMNS, normalize_text
+from hf_lowres.corpus.columns import PAIR_COLUMNS
 from hf_lowres.corpus.header import find_layout, used_width
 from hf_lowres.corpus.ledger import Ledger, accounting
 from hf_lowres.corpus.spool import spool_rows
 from hf_lowres.corpus.tables import READERS
-from hf_lowres.corpus.textfile import read_lines
+from hf_lowres.corpus.textfile import existing_file, read_lines
 from hf_lowres.errors import InputError
 from hf_lowres.languages.codes import canonical_code, match_code
+from hf_lowres.languages.text import normalize_text
 
 PathLike = str | os.PathLike[str]
 Record = dict[str, str]
-
-
-def existing_file(name: PathLike) -> Path:
-    path = Path(name)
-    if not path.is_file():
-        raise InputError(f"{path}: {'a folder, not a file' if path.is_dir() else 'no such file'}.")
-    return path
 
 
 def _table_records(

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from datasets import Dataset
 
-from hf_lowres.corpus.columns import normalize_text
 from hf_lowres.corpus.header import used_width
 from hf_lowres.corpus.ledger import Ledger, accounting
-from hf_lowres.corpus.load import PathLike, existing_file
+from hf_lowres.corpus.load import PathLike
 from hf_lowres.corpus.spool import batches, spool_rows
 from hf_lowres.corpus.tables import READERS
-from hf_lowres.corpus.textfile import read_lines
+from hf_lowres.corpus.textfile import existing_file, read_lines
 from hf_lowres.errors import InputError
 from hf_lowres.languages.codes import canonical_code, names_language
 from hf_lowres.languages.sentences import split_sentences
+from hf_lowres.languages.text import normalize_text
 
 _USUAL_NAMES = ("text", "sentence", "article", "content", "tweet")
 

@@ -1,5 +1,6 @@
 """Lines of a text file."""
 
+import os
 from collections.abc import Iterator
 from io import BufferedIOBase
 from pathlib import Path
@@ -41,3 +42,10 @@ def decode_lines(stream: BufferedIOBase, name: str, encoding: str = "utf-8") -> 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     with path.open("rb") as file:
         yield from decode_lines(file, str(path), encoding)
+
+
+def existing_file(name: str | os.PathLike[str]) -> Path:
+    path = Path(name)
+    if not path.is_file():
+        raise InputError(f"{path}: {'a folder, not a file' if path.is_dir() else 'no such file'}.")
+    return path

@@ -9,9 +9,9 @@ import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
-from hf_lowres.corpus.columns import normalize_text
 from hf_lowres.errors import InputError
 from hf_lowres.languages.scripts import unspaced_script
+from hf_lowres.languages.text import normalize_text
 
 RESAMPLES = 1000
 METRICS = {"bleu": "BLEU", "chrf": "chrF", "chrf_pp": "chrF++"}

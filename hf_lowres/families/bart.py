@@ -6,8 +6,8 @@ from torch import Tensor
 from transformers import PreTrainedConfig
 
 from hf_lowres.families.bart_layers import BartLayers
-from hf_lowres.families.base import Framing, Ids
 from hf_lowres.families.packed import Packed
+from hf_lowres.languages.framing import Framing, Ids
 
 
 class Bart(BartLayers):

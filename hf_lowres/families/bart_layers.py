@@ -1,5 +1,6 @@
 """The layer stack that Marian, BART, mBART and M2M100 share."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -18,6 +19,18 @@ class BartLayers(Family):
     @abstractmethod
     def embed(self, stack: Any, tokens: Packed) -> Tensor:
         """Token and position embeddings: (tokens, width)."""
+
+    def ctranslate2_spec(self, model: PreTrainedModel) -> Any:
+        from ctranslate2.converters.transformers import BartLoader, M2M100Loader
+
+        view = copy.copy(model)  # the loaders read and write fields that the config lacks
+        view.config = copy.copy(model.config)
+        view.config.normalize_before = self.normalizes_first
+        view.config.normalize_embedding = hasattr(model.model.encoder, "layernorm_embedding")
+        # Marian's own loader is of no use: it drops the last row, and takes the first decoder input to be zero.
+        return (
+            M2M100Loader if hasattr(model.model.encoder.embed_positions, "weights") else BartLoader
+        )().get_model_spec(view)
 
     def decoder_states(self, model: PreTrainedModel, source: Packed, target: Packed) -> Tensor:
         return self._stack(model.model.decoder, target, (self._stack(model.model.encoder, source), source))

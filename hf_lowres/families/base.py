@@ -2,17 +2,14 @@
 
 import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from torch import Tensor
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_lowres.errors import InputError
 from hf_lowres.families.packed import Packed
-from hf_lowres.languages.codes import canonical_code, match_code
-
-Ids = tuple[int, ...]
+from hf_lowres.languages.codes import canonical_code
+from hf_lowres.languages.framing import SOURCE, TARGET, Framer, Framing, Ids, find_language
 
 
 def vocabulary_matrices(model: PreTrainedModel) -> list[Tensor]:
@@ -20,17 +17,6 @@ def vocabulary_matrices(model: PreTrainedModel) -> list[Tensor]:
     stacks = (model, model.get_encoder(), model.get_decoder())
     layers = [*(stack.get_input_embeddings() for stack in stacks), model.get_output_embeddings()]
     return list(dict.fromkeys(layer.weight for layer in layers))
-
-
-@dataclass(frozen=True)
-class Framing:
-    """The special tokens around a pair's text, language signals included."""
-
-    decoder_start: int
-    source_prefix: Ids = ()
-    source_suffix: Ids = ()
-    target_prefix: Ids = ()
-    target_suffix: Ids = ()
 
 
 class Family(ABC):
@@ -42,6 +28,7 @@ class Family(ABC):
     tokenizer_classes: ClassVar[tuple[str, ...]] = ()
     language_token_pattern: ClassVar[str] = r"<2(\w+)>"
     has_language_codes: ClassVar[bool] = False
+    translates: ClassVar[bool] = False  # whether its published models do, unprompted
     overflows_in_fp16: ClassVar[bool] = False
     objective: ClassVar[str] = "infilling"  # how it is pretrained
     dropout_setting: ClassVar[str] = "dropout"
@@ -52,6 +39,10 @@ class Family(ABC):
     @abstractmethod
     def decoder_states(self, model: PreTrainedModel, source: Packed, target: Packed) -> Tensor:
         """What the output layer is applied to, for real target tokens only: (tokens, width)."""
+
+    @abstractmethod
+    def ctranslate2_spec(self, model: PreTrainedModel) -> Any:
+        """The weights in CTranslate2's layout, with every row of the vocabulary kept."""
 
     def prepare(self, model: PreTrainedModel) -> None:  # noqa: B027
         """Put right whatever would go wrong in training."""
@@ -88,13 +79,16 @@ class Family(ABC):
         tokens = self.language_tokens(tokenizer)
         if not tokens and not self.has_language_codes:
             return None
-        known = ", ".join(list(tokens)[:12]) + (f" and {len(tokens) - 12} more" if len(tokens) > 12 else "")
-        if code is None:
-            raise InputError(f"This {self.name} model must be told the language. It knows {known}.")
-        found = match_code(code, tokens)
-        if found is None:
-            raise InputError(
-                f"This {self.name} model has no language {code!r}. It knows {known}. "
-                f"Add it with add_language(model, tokenizer, {code!r})."
-            )
-        return tokens[found]
+        return tokens[find_language(code, tokens, self.name)]
+
+    def framer(self, config: PreTrainedConfig, tokenizer: PreTrainedTokenizerBase) -> Framer:
+        tokens, added = self.language_tokens(tokenizer), tokenizer.get_added_vocab()
+        source = (SOURCE,) if self.has_language_codes else ()
+        template = self.framing(config, source, (TARGET,) if tokens or source else ())
+        others = {token: index for token, index in added.items() if token not in tokens.values()}
+        tags = (
+            {m[1]: others[t] for t in others if (m := re.fullmatch(rf"<{kind}([a-z]{{2,3}}(?:_\w+)?)>", t))}
+            for kind in "f2"
+        )
+        ids = {code: tokenizer.convert_tokens_to_ids(token) for code, token in tokens.items()}
+        return Framer(self.name, template, ids, *tags)

@@ -6,13 +6,14 @@ from torch import Tensor
 from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
 from hf_lowres.families.bart_layers import BartLayers
-from hf_lowres.families.base import Framing, Ids
 from hf_lowres.families.packed import Packed
 from hf_lowres.languages.codes import canonical_code, long_code
+from hf_lowres.languages.framing import Framing, Ids
 
 
 class _Sinusoidal(BartLayers):
     model_types = ("m2m_100",)
+    translates = True
     normalizes_first = True
 
     def embed(self, stack: Any, tokens: Packed) -> Tensor:

@@ -15,6 +15,7 @@ class Marian(BartLayers):
     name = "Marian"
     model_types = ("marian",)
     language_token_pattern = r">>(\w+)<<"
+    translates = True
     normalizes_first = False
     learning_rate = 3e-4
 

@@ -3,8 +3,8 @@
 from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
 from hf_lowres.families.bart import Bart
-from hf_lowres.families.base import Framing, Ids
 from hf_lowres.languages.codes import canonical_code
+from hf_lowres.languages.framing import Framing, Ids
 
 
 class MBart(Bart):
@@ -12,6 +12,7 @@ class MBart(Bart):
     model_types = ("mbart",)
     language_token_pattern = r"([a-z]{2,3}(?:_\w+)?_[A-Z]{2})"
     has_language_codes = True
+    translates = True
     normalizes_first = True
 
     def new_language_token(self, code: str) -> str:

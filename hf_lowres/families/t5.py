@@ -57,6 +57,11 @@ class T5(Family):
         states = _stack(model.decoder, target, (_stack(model.encoder, source), source))
         return states * model.model_dim**-0.5 if getattr(model.config, "scale_decoder_outputs", False) else states
 
+    def ctranslate2_spec(self, model: PreTrainedModel) -> Any:
+        from ctranslate2.converters.transformers import T5Loader
+
+        return T5Loader().get_model_spec(model)
+
     def max_length(self, config: PreTrainedConfig) -> int:
         return 1024  # positions are relative, so this only bounds memory
 
@@ -67,3 +72,8 @@ class MT5(T5):
 
     def decoder_states(self, model: PreTrainedModel, source: Packed, target: Packed) -> Tensor:
         return _stack(model.decoder, target, (_stack(model.encoder, source), source))
+
+    def ctranslate2_spec(self, model: PreTrainedModel) -> Any:
+        from ctranslate2.converters.transformers import MT5Loader
+
+        return MT5Loader().get_model_spec(model)

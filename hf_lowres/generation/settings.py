@@ -5,7 +5,7 @@ from typing import Any
 from transformers import GenerationConfig, PreTrainedModel
 
 from hf_lowres.collators.codec import Codec
-from hf_lowres.families.base import Framing
+from hf_lowres.languages.framing import Framing
 
 
 def language_options(framing: Framing) -> dict[str, int | None]:

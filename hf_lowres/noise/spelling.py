@@ -8,8 +8,7 @@ from random import Random
 
 import regex
 
-from hf_lowres.corpus.load import existing_file
-from hf_lowres.corpus.textfile import read_lines
+from hf_lowres.corpus.textfile import existing_file, read_lines
 from hf_lowres.errors import InputError
 from hf_lowres.noise.base import TextNoise
 

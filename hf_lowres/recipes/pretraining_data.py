@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from datasets import Dataset
 
-from hf_lowres.corpus.clean import damage, restyle
+from hf_lowres.corpus.clean import damage
 from hf_lowres.corpus.columns import (
     PAIR_COLUMNS,
     as_parallel,
@@ -25,6 +25,7 @@ from hf_lowres.corpus.seen import Sentences
 from hf_lowres.corpus.split import sample_corpus
 from hf_lowres.corpus.spool import batched, batches, spool_rows
 from hf_lowres.errors import InputError
+from hf_lowres.languages.text import restyle
 from hf_lowres.recipes.settings import PretrainingSettings
 
 _LONGEST_SENTENCE = 1000  # characters; a longer one is cut into lines, which keeps it within every model's length

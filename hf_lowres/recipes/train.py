@@ -111,13 +111,16 @@ def train_translator(
     trainer = (noisy if noise or chosen.subword_sampling else LowResTrainer)(
         model, args, None, train, splits.get("validation"), tokenizer
     )
+    translator = Translator(model, tokenizer)
     for direction in (pair for split in splits.values() for pair in directions(split)):
-        Translator(model, tokenizer).direction(*direction)  # a held-out direction that cannot work fails now
+        translator.direction(*direction)  # a held-out direction that cannot work fails now
     trainer.rows_to_translate_afterwards = 0 if test is None else len(test)
     run = Run(job.folder, job.train(trainer, ledger, [seen]), test)
     if test is not None:
         logger.info("Translating %s test sentences.", f"{len(test):,}")
-        translator = Translator.from_pretrained(job.folder, device=str(args.device))  # score what was saved
+        translator = Translator.from_pretrained(
+            job.folder, device=str(args.device), engine="transformers"
+        )  # as the card says
         run.translations = translator.translate_corpus(test, shared=True)
         run.results["test"] = summarize(test, run.translations)
         if args.should_save:

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from hf_lowres.evaluation.corpus_scores import markdown_table
-from hf_lowres.vocabulary.report import Loss, show_characters, vocabulary_report
+from hf_lowres.languages.text import show_characters
+from hf_lowres.vocabulary.report import Loss, vocabulary_report
 from hf_lowres.vocabulary.surgery import Pair
 
 _EXAMPLES = 8

@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 BUDGET_FILE = "budget.json"
 _CLOSING_SECONDS = 4  # for saving and scoring
+_CONVERTED = 0.5  # the time of a validation with CTranslate2, against one with `generate`
 _MARGIN = 0.8  # whole runs, with their checkpoints, take up to a quarter longer than the first steps suggest
 
 
@@ -80,6 +81,7 @@ def _steps_that_fit(trainer: "LowResTrainer") -> tuple[int, float, float]:
     with torch.random.fork_rng([] if args.device.type == "cpu" else [args.device]):
         step = _step_seconds(trainer)
         row = _row_seconds(trainer) if rows or trainer.rows_to_translate_afterwards else 0.0
+    validation = rows * row * (_CONVERTED if trainer.validates_fast(rows) else 1)
     beams = trainer.stock_model.generation_config.num_beams or 1
     afterwards = row * beams * trainer.rows_to_translate_afterwards + _CLOSING_SECONDS
     spoken_for = time.monotonic() - trainer.started + afterwards
@@ -87,12 +89,12 @@ def _steps_that_fit(trainer: "LowResTrainer") -> tuple[int, float, float]:
     if args.eval_strategy == "epoch":
         interval = len(trainer.get_train_dataloader()) / args.gradient_accumulation_steps
     if interval < 1:  # a share of the run
-        spoken_for += math.ceil(1 / interval) * rows * row
+        spoken_for += math.ceil(1 / interval) * validation
     else:
-        spoken_for, step = spoken_for + rows * row, step + rows * row / interval
+        spoken_for, step = spoken_for + validation, step + validation / interval
     return (
         int(_MARGIN * (60 * args.minutes - spoken_for) / step),
-        afterwards + rows * row,
+        afterwards + validation,
         (spoken_for + 20 * step) / 60,
     )
 

@@ -268,13 +268,22 @@ class LowResTrainer(Seq2SeqTrainer):
 
     # Evaluation
 
+    def validates_fast(self, rows: int) -> bool:
+        """Whether converting the model for CTranslate2 repays its time."""
+        return self.args.device.type == "cpu" and rows > 64 * self.args.world_size
+
     def translate(self, corpus: Dataset, quick: bool, **options: Any) -> list[str]:
-        """`quick` is for validation: greedy, in mixed precision, and within a length that suits the source."""
-        translator = Translator(self.stock_model, self.processing_class, quiet=True)
+        """`quick` is for validation: greedy, in low precision, and within a length that suits the source."""
+        model, converts = self.stock_model, quick and self.validates_fast(len(corpus))
+        if converts and isinstance(self.model, PeftModel):
+            model = merged(self.model)
+        translator = Translator(model, self.processing_class, quiet=True)
         if not quick:
             return translator.translate_corpus(corpus, shared=True, **getattr(self, "_gen_kwargs", {}) | options)
         sources, targets = self.row_tokens.sum(axis=0)
         options = {"num_beams": 1, "length_ratio": 1.6 * float(targets / sources)} | options
+        if converts:
+            translator.accelerate()
         with self.accelerator.autocast():
             return translator.translate_corpus(corpus, shared=True, **options)
 

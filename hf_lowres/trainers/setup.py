@@ -15,11 +15,12 @@ from hf_lowres.families.loading import load_pretrained
 from hf_lowres.families.notes import ModelNotes
 from hf_lowres.generation.settings import configure_generation
 from hf_lowres.languages.codes import canonical_code
+from hf_lowres.languages.text import show_characters
 from hf_lowres.trainers import defaults
 from hf_lowres.trainers.arguments import LowResArguments
 from hf_lowres.vocabulary.extend import extend_vocabulary
 from hf_lowres.vocabulary.language import with_languages
-from hf_lowres.vocabulary.report import lost_characters, show_characters
+from hf_lowres.vocabulary.report import lost_characters
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from transformers import PreTrainedTokenizerBase
 
-from hf_lowres.corpus.columns import normalize_text
+from hf_lowres.languages.text import normalize_text
 
 
 def token_ids(tokenizer: PreTrainedTokenizerBase, texts: Sequence[str], target: bool = False) -> list[list[int]]:

@@ -2,33 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from transformers import PreTrainedTokenizerBase
 
-from hf_lowres.corpus.columns import normalize_text
+from hf_lowres.languages.text import lost_in_spelling
 from hf_lowres.vocabulary.encoding import token_ids
-from hf_lowres.vocabulary.words import alphabet, count_words
+from hf_lowres.vocabulary.words import count_words
 
 
 def lost_characters(
     tokenizer: PreTrainedTokenizerBase, texts: Iterable[str], target: bool = False
 ) -> dict[str, str | None]:
-    """The characters that do not survive the tokenizer, and what becomes of each. None means unknown."""
-    characters = [character for character in alphabet(texts) if normalize_text(character) == character]
-    # Doubled, so that WordPiece meets each one inside a word too.
-    probes = token_ids(tokenizer, [character * 2 for character in characters], target)
-    lost: dict[str, str | None] = {}
-    for character, ids in zip(characters, probes, strict=True):
-        if tokenizer.unk_token_id in ids:
-            lost[character] = None
-        elif character not in (decoded := tokenizer.decode(ids).replace(" ", "")):
-            lost[character] = decoded[: len(decoded) // 2]
-    return lost
-
-
-def show_characters(characters: Iterable[str], most: int = 30) -> str:
-    shown = [c if c.isprintable() else f"U+{ord(c):04X}" for c in characters]
-    return " ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+    return lost_in_spelling(
+        texts, partial(token_ids, tokenizer, target=target), tokenizer.decode, tokenizer.unk_token_id
+    )
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from typing import TypeAlias
 
 from datasets import Dataset, DatasetDict
 
-from hf_lowres.corpus.columns import as_parallel, normalize_text
+from hf_lowres.corpus.columns import as_parallel
 from hf_lowres.corpus.spool import batched, cells
 from hf_lowres.errors import InputError
+from hf_lowres.languages.text import normalize_text
 
 # Sentences, sentences by language, or a corpus.
 Texts: TypeAlias = Iterable[str] | Mapping[str, Iterable[str]] | Dataset

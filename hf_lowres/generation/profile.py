@@ -1,0 +1,55 @@
+"""All that translating needs to know about a model, apart from its weights and its tokenizer."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hf_lowres.languages.framing import Framer
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+PROFILE_FILE = "profile.json"
+
+
+@dataclass(frozen=True)
+class Profile:
+    framer: Framer
+    directions: list[list[str]]
+    lowercase: bool
+    ascii_fold: bool
+    max_length: int
+    unknown: int | None
+    settings: dict[str, Any]  # the saved generation settings
+    translates: bool  # sentence by sentence, as a summariser or a model that follows prompts does not
+    prefixes: list[str]  # that ask T5 for a translation
+
+    @classmethod
+    def of(cls, model: "PreTrainedModel", tokenizer: "PreTrainedTokenizerBase") -> "Profile":
+        from hf_lowres.collators.codec import Codec
+        from hf_lowres.families.notes import ModelNotes
+
+        codec, notes = Codec(tokenizer, model), ModelNotes.of(model.config)
+        tasks = getattr(model.config, "task_specific_params", None) or {}
+        settings = model.generation_config.to_diff_dict()
+        return cls(
+            codec.framer,
+            notes.directions,
+            notes.lowercase,
+            notes.ascii_fold,
+            codec.max_length,
+            tokenizer.unk_token_id,
+            {name: value for name, value in settings.items() if name[0] != "_" and name != "transformers_version"},
+            any(source != target for source, target in notes.directions)
+            or (not notes.directions and codec.family.translates),
+            [task["prefix"] for name, task in tasks.items() if name.startswith("translation") and "prefix" in task],
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> "Profile":
+        stored = json.loads((folder / PROFILE_FILE).read_bytes())
+        return cls(**stored | {"framer": Framer.from_dict(stored["framer"])})
+
+    def save(self, folder: Path) -> None:
+        (folder / PROFILE_FILE).write_text(json.dumps(asdict(self)), "utf-8")
