@@ -3,7 +3,8 @@
     python benchmarks/charspan.py DATA_DIR             # scores on FLORES-200 dev
     python benchmarks/charspan.py DATA_DIR --final     # on devtest
 
-Every system trains for the same number of steps, from scratch or with the fixed vocabulary of a `--parent`. Finished runs are kept and not repeated; `--only`
+Every system trains for the same number of steps, from scratch or with the fixed vocabulary of a `--parent`.
+Finished runs are kept and not repeated; `--only`
 shares the work among processes.
 """
 

@@ -24,22 +24,27 @@ _EXPORTS = {
     "corpus.ledger": ["Ledger"],
     "corpus.load": ["load_corpus"],
     "corpus.mix": ["mix_corpora"],
-    "corpus.monolingual": ["load_monolingual"],
+    "corpus.monolingual": ["load_labelled", "load_monolingual"],
     "corpus.sample": ["SAMPLE_CREDIT", "generate_sample"],
     "corpus.split": ["sample_corpus", "split_corpus"],
     "errors": ["InputError"],
+    "evaluation.classification": ["compare_labels"],
     "evaluation.corpus_scores": ["score_table"],
     "evaluation.metrics": ["Bleu", "Chrf", "ChrfPlusPlus"],
     "evaluation.scores": ["score"],
     "families.loading": ["load_config", "load_pretrained"],
+    "generation.back_translation": ["back_translate"],
     "generation.translator": ["Translation", "Translator"],
     "hub.upload": ["push_model"],
+    "languages.identification": ["LanguageIdentifier"],
     "noise.characters": ["CharSpanNoise", "CharUnigramNoise"],
     "noise.dictionary": ["DictionaryNoise"],
     "noise.spelling": ["SpellingVariation"],
+    "recipes.adaptive": ["train_adaptively"],
     "recipes.compare": ["compare_runs"],
+    "recipes.encoders": ["adapt_encoder", "train_classifier"],
     "recipes.pretrain": ["pretrain"],
-    "recipes.settings": ["PretrainingSettings", "read_settings"],
+    "recipes.settings": ["EncoderSettings", "PretrainingSettings", "read_settings"],
     "recipes.train": ["train_translator"],
     "trainers.arguments": ["LowResArguments"],
     "trainers.averaging": ["average_checkpoints"],
@@ -74,22 +79,27 @@ if TYPE_CHECKING:
     from hf_lowres.corpus.ledger import Ledger
     from hf_lowres.corpus.load import load_corpus
     from hf_lowres.corpus.mix import mix_corpora
-    from hf_lowres.corpus.monolingual import load_monolingual
+    from hf_lowres.corpus.monolingual import load_labelled, load_monolingual
     from hf_lowres.corpus.sample import SAMPLE_CREDIT, generate_sample
     from hf_lowres.corpus.split import sample_corpus, split_corpus
     from hf_lowres.errors import InputError
+    from hf_lowres.evaluation.classification import compare_labels
     from hf_lowres.evaluation.corpus_scores import score_table
     from hf_lowres.evaluation.metrics import Bleu, Chrf, ChrfPlusPlus
     from hf_lowres.evaluation.scores import score
     from hf_lowres.families.loading import load_config, load_pretrained
+    from hf_lowres.generation.back_translation import back_translate
     from hf_lowres.generation.translator import Translation, Translator
     from hf_lowres.hub.upload import push_model
+    from hf_lowres.languages.identification import LanguageIdentifier
     from hf_lowres.noise.characters import CharSpanNoise, CharUnigramNoise
     from hf_lowres.noise.dictionary import DictionaryNoise
     from hf_lowres.noise.spelling import SpellingVariation
+    from hf_lowres.recipes.adaptive import train_adaptively
     from hf_lowres.recipes.compare import compare_runs
+    from hf_lowres.recipes.encoders import adapt_encoder, train_classifier
     from hf_lowres.recipes.pretrain import pretrain
-    from hf_lowres.recipes.settings import PretrainingSettings, read_settings
+    from hf_lowres.recipes.settings import EncoderSettings, PretrainingSettings, read_settings
     from hf_lowres.recipes.train import train_translator
     from hf_lowres.trainers.arguments import LowResArguments
     from hf_lowres.trainers.averaging import average_checkpoints

@@ -6,6 +6,7 @@ import platform
 from functools import cache
 
 import torch
+from accelerate import PartialState
 
 from hf_lowres.cores import own_cores
 
@@ -22,6 +23,11 @@ def has_fast_bf16(device_type: str) -> bool:
 def best_device() -> torch.device:
     """The accelerator if there is one, else the CPU."""
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def processes() -> PartialState:
+    """The processes of this launch. Unless told that they are on the CPU, each takes itself for the only one."""
+    return PartialState(cpu=best_device().type == "cpu")
 
 
 def use_all_cores() -> None:

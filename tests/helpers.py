@@ -42,6 +42,12 @@ def run_python(*words, env=None, check=True, **options):
     return done
 
 
+def run_two_processes(*words, **options):
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node", "2", "--rdzv-backend", "c10d"]
+    launch += ["--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
+    return run_python(*launch, *words, env={"ACCELERATE_USE_CPU": "true", "GLOO_SOCKET_IFNAME": "lo"}, **options)
+
+
 def write_tsv(path, corpus):
     path.write_text("".join(f"{row['source']}\t{row['target']}\n" for row in corpus), "utf-8")
     return path

@@ -6,7 +6,7 @@ from helpers import ROOT
 import hf_lowres as lowres
 
 LAYERS = [
-    {"cores", "errors", "hardware"},
+    {"cores", "errors", "files", "hardware"},
     {"corpus", "languages", "families"},
     {"vocabulary", "noise"},
     {"collators"},

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from datasets import Dataset
-from helpers import ROOT, fitted, run_python, same_weights, trainer_for, weights
+from helpers import ROOT, fitted, run_python, run_two_processes, same_weights, trainer_for, weights
 from hypothesis import given
 from hypothesis import strategies as st
 from tiny import tiny_parent
@@ -65,9 +65,7 @@ def test_two_processes_train_and_score_as_one(sample, tmp_path):
         f"lowres.train_translator(splits, sys.argv[1], parent='parent', max_steps=3, bf16=False, **{SGD})\n"
     )
     run_python("train.py", "one", cwd=tmp_path)
-    launch = ["-m", "torch.distributed.run", "--nproc-per-node", "2", "--rdzv-backend", "c10d"]
-    launch += ["--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
-    run_python(*launch, "train.py", "two", cwd=tmp_path, env={"ACCELERATE_USE_CPU": "true", "GLOO_SOCKET_IFNAME": "lo"})
+    run_two_processes("train.py", "two", cwd=tmp_path)
     assert same_weights(read_weights(tmp_path / "one"), read_weights(tmp_path / "two"), 1e-5)
     one, two = (json.loads((tmp_path / name / "results.json").read_text()) for name in ("one", "two"))
     assert two["train"]["processes"] == 2 and one["test"] == two["test"]

@@ -4,13 +4,14 @@ import argparse
 from collections.abc import Sequence
 
 from hf_lowres import __version__
-from hf_lowres.cli import evaluate, pretrain, push, train, translate, vocab
+from hf_lowres.cli import back_translate, evaluate, pretrain, push, train, translate, vocab
 from hf_lowres.cli.script import run_script
 
 _COMMANDS = {
     "train": train,
     "pretrain": pretrain,
     "translate": translate,
+    "back-translate": back_translate,
     "evaluate": evaluate,
     "vocab": vocab,
     "push": push,

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hf_lowres.errors import InputError
-from hf_lowres.recipes.settings import JobSettings, ModelSettings, read_settings, split_settings
+from hf_lowres.recipes.settings import BaseSettings, JobSettings, read_settings, split_settings
 
 _TRAINER_FLAGS = {
     "minutes": "fit the whole command into this much time",
@@ -71,7 +71,7 @@ def portable_flags(words: Sequence[str], local: Sequence[str] = ()) -> str:
 
 
 def add_settings(
-    parser: argparse.ArgumentParser, without: Sequence[str] = (), kind: type[ModelSettings] = JobSettings
+    parser: argparse.ArgumentParser, without: Sequence[str] = (), kind: type[BaseSettings] = JobSettings
 ) -> None:
     """Add `--config` and a flag for each setting of a job, but for those that the caller handles itself."""
     parser.set_defaults(settings_kind=kind)

@@ -3,7 +3,7 @@
 import argparse
 import time
 
-from hf_lowres.cli.corpora import CORPUS_HELP, add_corpus_flags, read_corpus
+from hf_lowres.cli.corpora import CORPUS_HELP, add_corpus_flags, add_monolingual_flags, read_corpus, read_monolingual
 from hf_lowres.cli.script import add_settings, chosen_settings, is_main_process
 
 
@@ -12,6 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output-dir", required=True, metavar="DIR")
     for name in ("validation", "test"):
         parser.add_argument(f"--{name}", nargs="+", metavar="FILE", help="held out from the corpus if not given")
+    add_monolingual_flags(parser)
+    parser.add_argument("--rounds", type=int, default=1, metavar="N", help="of back-translation, with --monolingual")
+    parser.add_argument("--max-sentences", type=int, metavar="N", help="to back-translate in each language")
+    parser.add_argument("--synthetic-steps", type=int, metavar="N", help="on the back-translated pairs; else 2 epochs")
     add_corpus_flags(parser)
     add_settings(parser)
 
@@ -20,8 +24,10 @@ def run(options: argparse.Namespace) -> None:
     started = time.monotonic()
     from hf_lowres.corpus.clean import clean_corpus, restyle_corpus
     from hf_lowres.corpus.ledger import Ledger
+    from hf_lowres.corpus.mix import concatenate
     from hf_lowres.corpus.split import split_corpus
     from hf_lowres.evaluation.corpus_scores import score_table
+    from hf_lowres.recipes.adaptive import train_adaptively
     from hf_lowres.recipes.train import train_translator
 
     settings, ledger = chosen_settings(options, options.others), Ledger()
@@ -33,7 +39,12 @@ def run(options: argparse.Namespace) -> None:
         if files
     }
     splits = split_corpus(corpus, seed=settings.get("seed", 42), parent=settings.get("parent"), ledger=ledger, **given)
-    results = train_translator(splits, options.output_dir, ledger=ledger, started=started, **settings).results
+    if options.monolingual:
+        settings |= {name: getattr(options, name) for name in ("rounds", "max_sentences", "synthetic_steps")}
+        text = concatenate(read_monolingual(options))
+        results = train_adaptively(splits, text, options.output_dir, ledger=ledger, **settings).results
+    else:
+        results = train_translator(splits, options.output_dir, ledger=ledger, started=started, **settings).results
     if is_main_process():
         if "test" in results:
             print(score_table(results["test"]))

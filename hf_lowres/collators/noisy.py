@@ -58,9 +58,10 @@ class NoisyCollator(TextPairCollator):
         self._fit(column(corpus, "source"), column(corpus, "source_lang") if named else [None] * len(corpus))
 
     def _fit(self, texts: list[str], languages: list[Any]) -> None:
+        present = {*languages, *self._by_language}
         for language in set(languages) - self._by_language.keys():
             own = [text for text, other in zip(texts, languages, strict=True) if other == language]
-            self._by_language[language] = [noise.fitted(own) for noise in self.noise]
+            self._by_language[language] = [noise.fitted(own) for noise in self.noise if noise.suits(language, present)]
 
     def encode(self, rows: Sequence[Row]) -> tuple[list[list[int]], list[list[int]]]:
         if "row_seed" not in rows[0] and _is_stock_evaluation():

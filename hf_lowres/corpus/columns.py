@@ -14,6 +14,9 @@ from hf_lowres.errors import InputError
 from hf_lowres.languages.codes import match_code
 
 PAIR_COLUMNS = ("source", "target", "source_lang", "target_lang")
+# Values of the `origin` column. Such rows are for training only.
+BACK_TRANSLATED, FORWARD_TRANSLATED, DICTIONARY = "back-translated", "forward-translated", "dictionary"
+SYNTHETIC = (BACK_TRANSLATED, FORWARD_TRANSLATED)
 Direction = tuple[str, str]
 
 
@@ -126,6 +129,11 @@ def directions(corpus: Dataset) -> list[Direction]:
     if not {"source_lang", "target_lang"} <= set(corpus.column_names):
         return []
     return row_kinds(corpus, PAIR_COLUMNS[2:])[0]
+
+
+def has_origin(corpus: Dataset, origins: Sequence[str]) -> np.ndarray:
+    kinds, numbers = row_kinds(corpus, ["origin"])
+    return np.array([bool(kind) and kind[0] in origins for kind in kinds], bool)[numbers]
 
 
 def texts_by_language(corpus: Dataset) -> dict[str, list[str]]:

@@ -16,6 +16,7 @@ _USUAL_NAMES = {
     "source_lang": ("source_lang",),
     "target_lang": ("target_lang",),
     "group": ("group",),
+    "origin": ("origin",),
 }
 
 

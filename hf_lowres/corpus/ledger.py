@@ -1,6 +1,5 @@
 """The account of what happened to every row."""
 
-import json
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ import numpy as np
 from datasets import Dataset
 
 from hf_lowres.corpus.columns import column, take_rows
+from hf_lowres.corpus.writing import write_json_lines
 
 logger = logging.getLogger(__name__)
 
@@ -45,8 +45,7 @@ class Ledger:
 
     def write(self, path: Path) -> None:
         """Write one JSON line for each dropped row."""
-        with path.open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps(asdict(row), ensure_ascii=False) + "\n" for row in self.dropped)
+        write_json_lines(path, map(asdict, self.dropped))
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from hf_lowres.languages.text import normalize_text
 
 PathLike = str | os.PathLike[str]
 Record = dict[str, str]
+_OPTIONAL = ("group", "origin", "place")
 
 
 def _table_records(
@@ -120,10 +121,10 @@ def load_corpus(
             if not all(codes):
                 raise InputError(f"{record['place']}: no languages. Give --source-lang and --target-lang.")
             place = record["place"] if ledger else None
-            yield source, target, *codes, record.get("group", "").strip() or None, place
+            yield source, target, *codes, *(record.get(name, "").strip() or None for name in _OPTIONAL[:2]), place
 
     with accounting(ledger) as account:
-        corpus = spool_rows([*PAIR_COLUMNS, "group", "place"], rows(account))
+        corpus = spool_rows([*PAIR_COLUMNS, *_OPTIONAL], rows(account))
     if not len(corpus):
         raise InputError(f"{', '.join(map(str, paths))}: no row has both a source and a target.")
-    return corpus.remove_columns([name for name in ("group", "place") if corpus.data[name].null_count == len(corpus)])
+    return corpus.remove_columns([name for name in _OPTIONAL if corpus.data[name].null_count == len(corpus)])

@@ -9,7 +9,7 @@ from datasets import Dataset
 
 from hf_lowres.corpus.header import used_width
 from hf_lowres.corpus.ledger import Ledger, accounting
-from hf_lowres.corpus.load import PathLike
+from hf_lowres.corpus.load import PathLike, load_corpus
 from hf_lowres.corpus.spool import batches, spool_rows
 from hf_lowres.corpus.tables import READERS
 from hf_lowres.corpus.textfile import existing_file, read_lines
@@ -86,3 +86,13 @@ def documents(corpus: Dataset) -> Iterator[tuple[list[str], str]]:
 def as_sentences(corpus: Dataset) -> Dataset:
     """A monolingual corpus with a row for each sentence."""
     return spool_rows(["text", "lang"], ((text, lang) for texts, lang in documents(corpus) for text in texts))
+
+
+def load_labelled(
+    file: PathLike, lang: str, *, text_column: str = "text", label_column: str = "label", encoding: str = "utf-8"
+) -> Dataset:
+    """A table's texts and their classes, as `text`, `label` and `lang`."""
+    pairs = load_corpus(file, lang, lang, source_column=text_column, target_column=label_column, encoding=encoding)
+    return pairs.rename_columns({"source": "text", "target": "label", "source_lang": "lang"}).select_columns(
+        ["text", "label", "lang"]
+    )

@@ -1,5 +1,6 @@
 """Sets of sentences at eight bytes each, for keeping held-out text and training text apart across jobs."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,12 +11,24 @@ import pyarrow as pa
 from datasets import Dataset
 from xxhash import xxh3_64_intdigest
 
+from hf_lowres.corpus.columns import PAIR_COLUMNS
 from hf_lowres.corpus.overlap import sentence_keys
 from hf_lowres.corpus.spool import batches
 from hf_lowres.languages.sentences import split_sentences
+from hf_lowres.languages.text import restyle
 
-SEEN_FILE = "seen.npy"
+SEEN_FILE, HELD_OUT_FILE = "seen.npy", "held_out.npy"
 _DISTINCTIVE = 30  # characters; a shorter sentence inside a longer text gives nothing away
+
+
+def fingerprint(corpora: Iterable[Dataset]) -> str:
+    digest = hashlib.sha256()
+    for corpus in corpora:
+        for name in [name for name in (*PAIR_COLUMNS, "text", "lang", "label") if name in corpus.column_names]:
+            for number, batch in enumerate(batches(corpus.select_columns(name))):
+                digest.update(("\n" * bool(number) + "\n".join(map(str, batch[name].to_pylist()))).encode())
+            digest.update(b"\0")
+    return digest.hexdigest()[:16]
 
 
 def sentence_hashes(texts: Sequence[str]) -> np.ndarray:
@@ -44,18 +57,23 @@ class Sentences:
     hashes: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint64))  # sorted
 
     @classmethod
-    def of(cls, corpora: Iterable[Dataset]) -> "Sentences":
-        parts = [_with_parts(side)[0] for corpus in corpora for batch in batches(corpus) for side in _sides(batch)]
+    def of(cls, corpora: Iterable[Dataset], lowercase: bool = False, ascii_fold: bool = False) -> "Sentences":
+        sides = (side for corpus in corpora for batch in batches(corpus) for side in _sides(batch))
+        parts = [
+            _with_parts([restyle(t, lowercase, ascii_fold) for t in side] if ascii_fold else side)[0] for side in sides
+        ]
         return cls(np.unique(np.concatenate([cls().hashes, *parts])))
 
     @classmethod
-    def seen_by(cls, model: str | os.PathLike[str]) -> "Sentences":
+    def seen_by(cls, model: str | os.PathLike[str] | None, name: str = SEEN_FILE) -> "Sentences":
         """What a model in a folder that hf_lowres wrote was trained on. Nothing is known of any other."""
-        file = Path(model, SEEN_FILE)
-        return cls(np.load(file)) if file.is_file() else cls()
+        return cls(np.load(Path(model, name))) if model and Path(model, name).is_file() else cls()
 
-    def save(self, folder: Path) -> None:
-        np.save(folder / SEEN_FILE, self.hashes)
+    def save(self, folder: Path, name: str = SEEN_FILE) -> None:
+        np.save(folder / name, self.hashes)
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.hashes.tobytes()).hexdigest()[:16]
 
     def __or__(self, other: "Sentences") -> "Sentences":
         return Sentences(np.union1d(self.hashes, other.hashes))

@@ -9,8 +9,9 @@ from datasets import Dataset, DatasetDict
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from hf_lowres.corpus.columns import as_parallel, column, directions, take_rows
+from hf_lowres.corpus.columns import DICTIONARY, SYNTHETIC, as_parallel, column, directions, has_origin, take_rows
 from hf_lowres.corpus.ledger import Ledger, drop_rows
+from hf_lowres.corpus.mix import concatenate
 from hf_lowres.corpus.overlap import overlapping, sentence_ids
 from hf_lowres.corpus.seen import Sentences
 from hf_lowres.errors import InputError
@@ -94,8 +95,14 @@ def split_corpus(
     the rows, and at most 1,000 for each direction. A given corpus stays whole and its sentences leave the other
     splits, the test set having first claim. A split made here keeps each `group` together and gives up its own
     overlapping rows. If `parent` is a folder that hf_lowres wrote, rows that it was trained on stay in training.
+    So do synthetic rows and dictionary entries.
     """
     corpus = as_parallel(corpus)
+    if (is_extra := has_origin(corpus, (*SYNTHETIC, DICTIONARY))).any() and not is_extra.all():
+        real, extra = (take_rows(corpus, np.flatnonzero(rows)) for rows in (~is_extra, is_extra))
+        made = split_corpus(real, validation=validation, test=test, seed=seed, parent=parent, ledger=ledger)
+        extra = drop_overlaps(extra, [made[name] for name in made if name != "train"], "also in a held-out set", ledger)
+        return DatasetDict(made, train=concatenate([made["train"], extra]))
     splits: dict[str, Dataset] = {}
     sizes = {}
     for name, wanted in (("test", test), ("validation", validation)):
@@ -106,7 +113,11 @@ def split_corpus(
             sizes[name] = size
     rows = len(corpus)
     if sizes and rows:
-        barred = (Sentences.seen_by(parent) if parent else Sentences()).holds_rows(corpus)
+        barred = Sentences.seen_by(parent).holds_rows(corpus)
+        if has_origin(corpus, SYNTHETIC).all():
+            raise InputError(
+                "Every row is synthetic, so none can be held out. Add real pairs, or give --validation and --test."
+            )
         if barred.all():
             raise InputError(
                 f"{parent} was trained on every row, so none can be held out. Give --validation and --test."

@@ -4,27 +4,54 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 from datasets import Dataset
 
-from hf_lowres.corpus.columns import column, directions
+from hf_lowres.corpus.columns import column, directions, row_kinds, texts_by_language
+from hf_lowres.corpus.split import sample_corpus
 from hf_lowres.evaluation.scores import METRICS, Scores, score
+from hf_lowres.languages.identification import LanguageIdentifier
+
+
+def _rows_by_direction(corpus: Dataset) -> dict[str, list[int]]:
+    pairs, kinds = row_kinds(corpus, ("source_lang", "target_lang"))
+    return {"-".join(pair): np.flatnonzero(kinds == number).tolist() for number, pair in enumerate(pairs)}
 
 
 def score_directions(corpus: Dataset, hypotheses: Sequence[str]) -> dict[str, Scores]:
     """Scores by direction, named like `es-arn`. Scripts differ, so directions are never pooled."""
-    references = column(corpus, "target")
-    if len(directions(corpus)) < 2 or len(hypotheses) != len(references):
-        return {"-".join(next(iter(directions(corpus)), ())): score(hypotheses, references)}
-    rows: dict[str, list[int]] = {}
-    for index, pair in enumerate(zip(column(corpus, "source_lang"), column(corpus, "target_lang"), strict=True)):
-        rows.setdefault("-".join(pair), []).append(index)
+    references, rows = column(corpus, "target"), _rows_by_direction(corpus)
+    if len(hypotheses) != len(references) or not references:
+        return {"": score(hypotheses, references)}  # which says what is wrong
     return {name: score([hypotheses[i] for i in ids], [references[i] for i in ids]) for name, ids in rows.items()}
 
 
-def summarize(corpus: Dataset, hypotheses: Sequence[str]) -> dict[str, Any]:
-    """The `test` entry of `results.json`. With several directions, the top-level scores are their mean."""
+def language_rates(
+    corpus: Dataset, hypotheses: Sequence[str], identifier: LanguageIdentifier
+) -> dict[str, dict[str, Any]]:
+    """Each direction's percentage of output that is in the wrong language, and that mixes one in. None: cannot tell."""
+    sources, rates = column(corpus, "source"), {}
+    for (name, rows), (_, lang) in zip(_rows_by_direction(corpus).items(), directions(corpus), strict=False):
+        texts = [hypotheses[row] for row in rows]
+        found = identifier.off_target(texts, lang), identifier.code_mixed(texts, lang, [sources[row] for row in rows])
+        shares = [None if flags is None else round(100 * float(flags.mean()), 2) for flags in found]
+        rates[name] = dict(zip(("off_target", "code_mixed"), shares, strict=True))
+    return rates
+
+
+def summarize(corpus: Dataset, hypotheses: Sequence[str], known_text: Dataset | None = None) -> dict[str, Any]:
+    """The `test` entry of `results.json`. With several directions, the top-level scores are their mean.
+
+    Languages are told apart by what `corpus` and `known_text` show of them.
+    """
     scores, copies = score_directions(corpus, hypotheses), score_directions(corpus, column(corpus, "source"))
-    entries = {name: {**scores[name].to_dict(), "copy": copies[name].to_dict()} for name in scores}
+    texts = texts_by_language(corpus) if directions(corpus) else {}
+    for code, more in (texts_by_language(sample_corpus(known_text, 5000)) if known_text else {}).items():
+        texts[code] = texts.get(code, []) + more
+    rates = language_rates(corpus, hypotheses, LanguageIdentifier(texts))
+    entries = {
+        name: {**scores[name].to_dict(), **rates.get(name, {}), "copy": copies[name].to_dict()} for name in scores
+    }
     if len(entries) == 1:
         return {**next(iter(entries.values())), "directions": entries}
     means = {metric: round(fmean(entry.value(metric) for entry in scores.values()), 2) for metric in METRICS}
@@ -37,10 +64,11 @@ def score_table(summary: dict[str, Any]) -> str:
     def cells(entry: dict[str, Any]) -> list[str]:
         return ["{:.1f} ({:.1f} to {:.1f})".format(entry[name], *entry["intervals"][name]) for name in METRICS]
 
-    rows = [["Direction", "System", "Sentences", *METRICS.values()]]
+    rows = [["Direction", "System", "Sentences", *METRICS.values(), "Off-target"]]
     for name, entry in summary["directions"].items():
-        rows.append([name, "model", f"{entry['examples']:,}", *cells(entry)])
-        rows.append([name, "copy the source", f"{entry['examples']:,}", *cells(entry["copy"])])
+        wrong = "cannot tell" if entry.get("off_target") is None else f"{entry['off_target']:.1f}%"
+        rows.append([name, "model", f"{entry['examples']:,}", *cells(entry), wrong])
+        rows.append([name, "copy the source", f"{entry['examples']:,}", *cells(entry["copy"]), ""])
     return markdown_table(rows)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,54 +9,13 @@ from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
 from hf_lowres.errors import InputError
+from hf_lowres.evaluation.bootstrap import Difference, Measure
 from hf_lowres.languages.scripts import unspaced_script
 from hf_lowres.languages.text import normalize_text
 
-RESAMPLES = 1000
 METRICS = {"bleu": "BLEU", "chrf": "chrF", "chrf_pp": "chrF++"}
+ALL_METRICS = METRICS | {"rouge_l": "ROUGE-L"}
 _TIBETAN_SYLLABLES = str.maketrans({"་": " ", "༌": " ", "།": " ། ", "༎": " ༎ ", "༑": " ༑ ", "༔": " ༔ "})
-
-
-@dataclass
-class Measure:
-    """One metric on one test set."""
-
-    metric: Metric
-    statistics: np.ndarray  # (sentences, counts)
-    signature: str
-    seed: int
-
-    def _value(self, totals: np.ndarray) -> float:
-        return float(self.metric._compute_score_from_stats(totals.tolist()).score)
-
-    @cached_property
-    def value(self) -> float:
-        return self._value(self.statistics.sum(axis=0))
-
-    @cached_property
-    def resampled(self) -> np.ndarray:
-        """The score on resampled test sets; the same seed and size give the same sets."""
-        random, size = np.random.default_rng(self.seed), len(self.statistics)
-        draws = (np.bincount(random.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
-        statistics = self.statistics.astype(float)
-        return np.array([self._value(draw @ statistics) for draw in draws])
-
-
-def _interval(values: np.ndarray) -> tuple[float, float]:
-    low, high = np.percentile(values, [2.5, 97.5])
-    return float(low), float(high)
-
-
-@dataclass(frozen=True)
-class Difference:
-    """One system's score less another's, with its 95% interval and two-sided p-value."""
-
-    gain: float
-    interval: tuple[float, float]
-    p_value: float
-
-    def __str__(self) -> str:
-        return f"{self.gain:+.1f} (p = {self.p_value:.3f})"
 
 
 @dataclass
@@ -85,7 +43,12 @@ class Scores:
             signature = str(metric.get_signature())
             if by_syllable:
                 signature = signature.replace("tok:13a", f"tok:{self.tokenize}")
-            self._measures[name] = Measure(metric, statistics, signature, self.seed)
+            self._measures[name] = Measure(
+                lambda totals: float(metric._compute_score_from_stats(totals.tolist()).score),
+                statistics,
+                signature,
+                self.seed,
+            )
         return self._measures[name]
 
     def value(self, metric: str) -> float:
@@ -105,7 +68,7 @@ class Scores:
 
     def interval(self, metric: str = "chrf") -> tuple[float, float]:
         """The 95% bootstrap interval over sentences."""
-        return _interval(self._measure(metric).resampled)
+        return self._measure(metric).interval
 
     def signature(self, metric: str = "chrf") -> str:
         return self._measure(metric).signature
@@ -114,14 +77,10 @@ class Scores:
         """A paired bootstrap test against another system on the same references."""
         if (self.references, self.seed) != (baseline.references, baseline.seed):
             raise InputError("A paired test needs two systems scored on the same references with the same seed.")
-        gain = self.value(metric) - baseline.value(metric)
-        gains = self._measure(metric).resampled - baseline._measure(metric).resampled
-        as_extreme = int((np.abs(gains - gains.mean()) >= abs(gain)).sum())
-        return Difference(gain, _interval(gains), (as_extreme + 1) / (RESAMPLES + 1))
+        return self._measure(metric).compare(baseline._measure(metric))
 
     def describe(self, metric: str = "chrf") -> str:
-        low, high = self.interval(metric)
-        return f"{self.value(metric):.1f} ({low:.1f} to {high:.1f})"
+        return str(self._measure(metric))
 
     def to_dict(self) -> dict[str, Any]:
         return {

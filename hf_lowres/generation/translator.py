@@ -107,6 +107,13 @@ class Translator:
             logger.warning("Using transformers, which is slower, since CTranslate2 cannot run the model: %s", error)
         return self
 
+    @property
+    def identity(self) -> str:
+        """A text that differs between models."""
+        if self.fast and "_temporary" not in vars(self):
+            return self.fast.folder.name
+        return str(sum(float(weight.detach().double().sum()) for weight in self.model.parameters()))
+
     @cached_property
     def _loaded(self) -> Any:
         return self._load()
@@ -259,16 +266,16 @@ class Translator:
 
         With `shared`, every process of an accelerate launch must call this; they divide the rows among them.
         """
-        from accelerate import PartialState
         from accelerate.utils import gather_object
 
         from hf_lowres.corpus.columns import as_parallel, column, row_kinds
+        from hf_lowres.hardware import processes
 
         corpus = as_parallel(corpus)
         sources, (pairs, kinds) = column(corpus, "source"), row_kinds(corpus, ("source_lang", "target_lang"))
         mine = range(len(sources))
         if shared:
-            mine = mine[PartialState().process_index :: PartialState().num_processes]
+            mine = mine[processes().process_index :: processes().num_processes]
         done: list[tuple[int, str]] = []
         for number, pair in enumerate(pairs):
             rows = [index for index in mine if kinds[index] == number]

@@ -1,7 +1,7 @@
 """The model card."""
 
+import json
 import re
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +11,50 @@ from huggingface_hub import ModelCard
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lowres.collators.codec import Codec
+from hf_lowres.evaluation.classification import F1_NAMES
 from hf_lowres.evaluation.corpus_scores import score_table, signatures
-from hf_lowres.evaluation.scores import METRICS
+from hf_lowres.evaluation.scores import ALL_METRICS
 from hf_lowres.families.notes import ModelNotes
 from hf_lowres.generation.settings import language_options
+from hf_lowres.hub.citations import CITATIONS
+from hf_lowres.hub.licenses import combined_license
 from hf_lowres.languages.codes import canonical_code, language_name
+
+_PIPELINES = {
+    "translation": "translation",
+    "generation": "text-generation",
+    "fill-mask": "fill-mask",
+    "text-classification": "text-classification",
+}
+_TITLES = {
+    "pretraining": "Pretrained",
+    "generation": "Generation",
+    "fill-mask": "Adapted encoder",
+    "text-classification": "Classifier",
+}
 
 
 def describe_parent(name: str) -> dict[str, Any]:
-    """A parent's name and the licence on its card. A folder's path stays on this machine."""
-    is_folder = Path(name).is_dir()
+    """A parent's name, licence and methods. A folder's path stays on this machine.
+
+    For an earlier stage that hf_lowres trained, `base` is the Hub model that it all started from.
+    """
+    is_folder, earlier = Path(name).is_dir(), {}
+    if is_folder and Path(name, "results.json").is_file():
+        earlier = json.loads(Path(name, "results.json").read_bytes())
     try:
         license_name = ModelCard.load(Path(name, "README.md") if is_folder else name).data.get("license")
     except Exception:  # no card, or no network
         license_name = None
-    return {"name": Path(name).resolve().name if is_folder else name, "on_hub": not is_folder, "license": license_name}
+    above = earlier.get("parent") or {}
+    return {
+        "name": Path(name).resolve().name if is_folder else name,
+        "on_hub": not is_folder,
+        "license": license_name if isinstance(license_name, str) else None,
+        "base": (above["name"] if above.get("on_hub") else above.get("base")) if is_folder else name,
+        "methods": earlier.get("methods", []),
+        "synthetic": earlier.get("synthetic", 0),
+    }
 
 
 def _as_text(text: object) -> str:
@@ -49,27 +78,42 @@ def _usage(codec: Codec, directions: list[list[str]]) -> dict[str, Any]:
 
 
 def _metadata(name: str, languages: list[str], results: dict[str, Any]) -> dict[str, Any]:
-    codes = dict.fromkeys(canonical_code(code).split("_")[0] for code in languages)
-    metadata: dict[str, Any] = {"library_name": "transformers", "language": list(codes)}
-    metadata |= {} if "languages" in results else {"pipeline_tag": "translation"}
-    metadata["tags"] = ["hf_lowres"]
-    if re.fullmatch(r"[a-z0-9.-]+", results["corpus"]["license"] or ""):
-        metadata["license"] = results["corpus"]["license"]
-    if results["parent"] and results["parent"]["on_hub"]:
-        metadata["base_model"] = results["parent"]["name"]
-    if "test" in results:
+    codes, parent = dict.fromkeys(canonical_code(code).split("_")[0] for code in languages), results["parent"]
+    metadata = {
+        "library_name": "transformers",
+        "pipeline_tag": _PIPELINES.get(results["task"]),
+        "language": list(codes),
+        "tags": ["hf_lowres"],
+        "license": combined_license([results["corpus"]["license"], *([parent["license"]] if parent else [])]),
+        "base_model": parent and parent["base"],
+    }
+    if test := results.get("test"):
         entries = [
             {
-                "task": {"type": "translation"},
-                "dataset": {"type": "held-out", "name": f"held-out test set, {direction}"},
+                "task": {"type": metadata["pipeline_tag"]},
+                "dataset": {"type": "held-out", "name": ", ".join(filter(None, ["held-out test set", direction]))},
                 "metrics": [
-                    {"type": metric, "name": label, "value": scores[metric]} for metric, label in METRICS.items()
+                    {"type": metric, "name": label, "value": scores[metric]}
+                    for metric, label in (ALL_METRICS | F1_NAMES).items()
+                    if metric in scores
                 ],
             }
-            for direction, scores in results["test"]["directions"].items()
+            for direction, scores in test.get("directions", {"": test}).items()
         ]
         metadata["model-index"] = [{"name": name, "results": entries}]
-    return metadata
+    return {name: value for name, value in metadata.items() if value}
+
+
+def render(template: str, metadata: dict[str, Any], **values: Any) -> str:
+    loader = jinja2.PackageLoader("hf_lowres", "hub")
+    environment = jinja2.Environment(
+        loader=loader, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters |= {"text": _as_text, "thousands": "{:,}".format}
+    header = yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)
+    return (
+        f"---\n{header}---\n\n{environment.get_template(template).render(license=metadata.get('license'), **values)}\n"
+    )
 
 
 def write_card(
@@ -80,21 +124,23 @@ def write_card(
     command: str | None,
 ) -> None:
     """Write `README.md`. It quotes no sentence of the corpus."""
-    notes, codec = ModelNotes.of(model.config), Codec(tokenizer, model)
-    environment = jinja2.Environment(trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
-    environment.filters |= {"text": _as_text, "thousands": "{:,}".format}
-    title = ", ".join(f"{language_name(source)} to {language_name(target)}" for source, target in notes.directions)
-    languages = results.get("languages") or [code for pair in notes.directions for code in pair]
-    title = title or "Pretrained on " + ", ".join(map(language_name, languages))
-    card = environment.from_string(files(__package__).joinpath("card.md.jinja").read_text("utf-8")).render(
-        metadata=yaml.safe_dump(_metadata(title, languages, results), sort_keys=False, allow_unicode=True),
-        title=title,
-        notes=notes,
-        usage=_usage(codec, notes.directions) if notes.directions else None,
-        beams=model.generation_config.num_beams or 1,
-        table=score_table(results["test"]) if "test" in results else None,
-        signatures=signatures(results["test"]) if "test" in results else [],
-        command=command,
-        **{"validation": {}} | results,
-    )
-    (folder / "README.md").write_text(card + "\n", "utf-8")
+    notes, task = ModelNotes.of(model.config), results["task"]
+    languages = results.get("languages") or list(dict.fromkeys(code for pair in notes.directions for code in pair))
+    title = f"{_TITLES.get(task)}: {', '.join(map(language_name, languages))}".removesuffix(": ")
+    values: dict[str, Any] = {"validation": {}, "test": None, "synthetic": 0, **results, "usage": None}
+    if task == "translation":
+        title = ", ".join(f"{language_name(source)} to {language_name(target)}" for source, target in notes.directions)
+    if task in ("translation", "generation"):
+        pairs = notes.directions + [
+            name.split("-") for name in results.get("test", {}).get("directions", ()) if name.count("-") == 1
+        ]
+        values |= {"usage": _usage(Codec(tokenizer, model), pairs), "beams": model.generation_config.num_beams or 1}
+        if "test" in results:
+            values |= {"table": score_table(results["test"]), "signatures": signatures(results["test"])}
+    values |= {
+        "title": title,
+        "notes": notes,
+        "command": command,
+        "citations": [CITATIONS[name] for name in results["methods"]],
+    }
+    (folder / "README.md").write_text(render("card.md.jinja", _metadata(title, languages, results), **values), "utf-8")

@@ -5,8 +5,12 @@ from collections.abc import Iterable
 from random import Random
 from typing import Self
 
+from hf_lowres.languages.codes import match_code
+
 
 class TextNoise(ABC):
+    lang: str | None = None  # the language that it is meant for
+
     def __init__(self, seed: int = 0) -> None:
         self.chance = Random(seed)
 
@@ -20,3 +24,8 @@ class TextNoise(ABC):
     def fitted(self, texts: Iterable[str]) -> Self:
         """The noise for the language of these texts."""
         return self
+
+    def suits(self, lang: str | None, present: Iterable[str | None]) -> bool:
+        """Whether to apply it to this one of a corpus's source languages."""
+        own = match_code(self.lang, filter(None, present)) if self.lang else None
+        return own is None or own == lang

@@ -29,7 +29,10 @@ def _read_rules(path: Path) -> list[tuple[str, Rule]]:
 
 
 class SpellingVariation(TextNoise):
-    """Respells each match of a rule with the chance `rate`. `rules` is a list, a file, or `pcm` (Pidgin's)."""
+    """Respells each match of a rule with the chance `rate`. `rules` is a list, a file, or `pcm` (Pidgin's).
+
+    Among several source languages, `pcm` respells Pidgin alone.
+    """
 
     def __init__(
         self, rules: Sequence[Rule] | str | os.PathLike[str] = "pcm", rate: float = 0.1, seed: int = 0
@@ -41,7 +44,7 @@ class SpellingVariation(TextNoise):
             placed = _read_rules(existing_file(str(files(__package__) / "pcm.rules") if rules == "pcm" else rules))
         else:
             placed = [(f"rule {number}", rule) for number, rule in enumerate(rules, 1)]
-        self.rate, self.rules = rate, []
+        self.rate, self.rules, self.lang = rate, [], "pcm" if rules == "pcm" else None
         for place, (pattern, spellings) in placed:
             try:
                 compiled = regex.compile(rf"(?:{pattern})(?!\p{{M}})", regex.IGNORECASE)  # a mark keeps its base

@@ -24,7 +24,9 @@ def _plot_curves(runs: Mapping[str, Run], path: Path) -> None:
     ):
         for name, run in runs.items():
             curve = run.results["validation"]["curve"]
-            axes.plot([point["step"] for point in curve], [point[metric] for point in curve], marker="o", label=name)
+            axes.plot(
+                [point["step"] for point in curve], [point.get(metric) for point in curve], marker="o", label=name
+            )
         axes.set(xlabel="step", ylabel=f"validation {label}")
     axes.legend()
     figure.savefig(path, dpi=120)

@@ -1,18 +1,14 @@
 """A job's output folder, in which nothing is replaced unasked."""
 
-import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from datasets import Dataset
-
-from hf_lowres.corpus.columns import PAIR_COLUMNS
-from hf_lowres.corpus.seen import SEEN_FILE
-from hf_lowres.corpus.spool import batches
+from hf_lowres.corpus.seen import HELD_OUT_FILE, SEEN_FILE
 from hf_lowres.errors import InputError
+from hf_lowres.files import replacing
 from hf_lowres.hub.upload import artefacts
 from hf_lowres.trainers.budget import BUDGET_FILE
 from hf_lowres.trainers.checkpoints import list_checkpoints
@@ -24,7 +20,8 @@ _RECORDS = (SETTINGS_FILE, BUDGET_FILE, DROPPED_FILE, TRANSLATIONS_FILE)
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
-    path.write_text(json.dumps({"format": FORMAT, **content}, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    with replacing(path) as file:
+        print(json.dumps({"format": FORMAT, **content}, indent=2, ensure_ascii=False), file=file)
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -34,23 +31,13 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def fingerprint(corpora: Iterable[Dataset]) -> str:
-    digest = hashlib.sha256()
-    for corpus in corpora:
-        for name in PAIR_COLUMNS if "source" in corpus.column_names else ("text", "lang"):
-            for number, batch in enumerate(batches(corpus.select_columns(name))):
-                digest.update(("\n" * bool(number) + "\n".join(batch[name].to_pylist())).encode())
-            digest.update(b"\0")
-    return digest.hexdigest()[:16]
-
-
 def _checkpoints(folder: Path) -> list[Path]:
     return list(list_checkpoints(folder).values())
 
 
 def remove_model(folder: Path) -> None:
     """Make way for another model, so that no file of the earlier one is taken for part of it."""
-    for stale in [*artefacts(folder), folder / TRANSLATIONS_FILE, folder / SEEN_FILE]:
+    for stale in [*artefacts(folder), folder / TRANSLATIONS_FILE, folder / SEEN_FILE, folder / HELD_OUT_FILE]:
         stale.unlink(missing_ok=True)
 
 
@@ -69,11 +56,18 @@ def changed_setting(folder: Path, description: dict[str, Any], defaults: dict[st
     return next(changes, None)
 
 
+def refuse_other_jobs(folder: Path) -> bool:
+    """Refuse a folder that holds a model or someone's files, and say whether it holds an unfinished run."""
+    is_ours = (folder / SETTINGS_FILE).is_file() and b'"the corpus"' in (folder / SETTINGS_FILE).read_bytes()
+    if is_ours and _checkpoints(folder) and not (folder / RESULTS_FILE).exists():
+        return True
+    refuse_to_replace(folder, [] if is_ours else [folder / name for name in _RECORDS if (folder / name).exists()])
+    return False
+
+
 def checkpoint_to_resume(folder: Path, description: dict[str, Any], defaults: dict[str, Any]) -> str | None:
     """The last whole checkpoint of an unfinished run of this same job."""
-    is_ours = (folder / SETTINGS_FILE).is_file() and b'"the corpus"' in (folder / SETTINGS_FILE).read_bytes()
-    if not is_ours or not _checkpoints(folder) or (folder / RESULTS_FILE).exists():
-        refuse_to_replace(folder, [] if is_ours else [folder / name for name in _RECORDS if (folder / name).exists()])
+    if not refuse_other_jobs(folder):
         return None
     if change := changed_setting(folder, description, defaults):
         raise InputError(

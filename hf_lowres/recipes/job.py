@@ -1,5 +1,6 @@
 """What every training job does around its trainer: claim a folder, resume, save, and record."""
 
+import json
 import logging
 import os
 import time
@@ -10,18 +11,22 @@ from typing import Any, Generic
 
 import transformers
 from datasets import Dataset
+from transformers import Trainer
 
 from hf_lowres import __version__
+from hf_lowres.corpus.columns import column
 from hf_lowres.corpus.ledger import Ledger
-from hf_lowres.corpus.seen import Sentences
+from hf_lowres.corpus.seen import HELD_OUT_FILE, Sentences, fingerprint
+from hf_lowres.corpus.textfile import read_lines
+from hf_lowres.corpus.writing import write_json_lines
 from hf_lowres.errors import InputError
 from hf_lowres.families.notes import ModelNotes
 from hf_lowres.hardware import describe_hardware, use_all_cores
 from hf_lowres.hub.card import describe_parent, write_card
+from hf_lowres.hub.citations import CITATIONS
 from hf_lowres.recipes import folder as output
-from hf_lowres.recipes.settings import SCRATCH, Settings, split_settings
+from hf_lowres.recipes.settings import SCRATCH, ModelSettings, Settings, split_settings
 from hf_lowres.trainers.arguments import LowResArguments
-from hf_lowres.trainers.lowres import LowResTrainer
 
 logger = logging.getLogger(__name__)
 
@@ -36,14 +41,14 @@ class Run:
     translations: list[str] = field(default_factory=list)
 
 
-def _training_results(trainer: LowResTrainer, seconds: float) -> dict[str, Any]:
+def _training_results(trainer: Trainer, seconds: float) -> dict[str, Any]:
     args, state = trainer.args, trainer.state
     curve = [
         {"step": entry["step"]}
         | {
             name[5:]: round(entry[name], 3)
             for name in entry
-            if name.startswith(("eval_loss", "eval_chrf", "eval_bleu"))
+            if name.startswith(("eval_loss", "eval_chrf", "eval_bleu", "eval_rouge", "eval_weighted", "eval_macro"))
         }
         for entry in state.log_history
         if "eval_loss" in entry
@@ -53,10 +58,10 @@ def _training_results(trainer: LowResTrainer, seconds: float) -> dict[str, Any]:
         "seconds": round(seconds, 1),
         "steps": state.global_step,
         "epochs": round(state.epoch, 2),
-        "optimizer": trainer.optimizer_name,
+        "optimizer": getattr(trainer, "optimizer_name", "stock"),
         "learning_rate": args.learning_rate,
         "lora_rank": args.lora_rank,
-        "averaged_steps": trainer.averaged_steps,
+        "averaged_steps": getattr(trainer, "averaged_steps", []),
         "precision": "bf16" if args.bf16 else "fp16" if args.fp16 else "fp32",
         "hardware": describe_hardware(args.device),
         "processes": args.world_size,
@@ -91,7 +96,7 @@ class Job(Generic[Settings]):
         """
         public = {name: value for name, value in self.arguments.items() if name != "hub_token"}
         self.description = asdict(self.settings) | public
-        self.description |= {"overwrite": False, "the corpus": output.fingerprint(corpora)}
+        self.description |= {"overwrite": False, "the corpus": fingerprint(corpora)}
         if self.settings.overwrite:
             return None
         defaults = asdict(type(self.settings)())
@@ -105,12 +110,18 @@ class Job(Generic[Settings]):
         self.checkpoint = output.checkpoint_to_resume(self.folder, self.description, defaults)
         return None
 
-    def train(self, trainer: LowResTrainer, ledger: Ledger, seen: Iterable[Dataset]) -> dict[str, Any]:
-        """Train and save. `seen` is the training text, which later jobs must not score on."""
-        trainer.started = self.started
-        notes = ModelNotes.of(trainer.stock_model.config)
-        notes.lowercase, notes.ascii_fold = self.settings.lowercase, self.settings.ascii_fold
-        notes.store(trainer.stock_model.config)
+    def finished_run(self, results: dict[str, Any], test: Dataset | None) -> Run:
+        lines = [] if test is None else read_lines(self.folder / output.TRANSLATIONS_FILE)
+        return Run(self.folder, results, test, [json.loads(line)["translation"] for line in lines])
+
+    def train(
+        self, trainer: Trainer, ledger: Ledger, seen: Iterable[Dataset], held_out: Iterable[Dataset] = ()
+    ) -> dict[str, Any]:
+        """Train and save. `seen` is the training text, which later jobs must not score on, nor train on `held_out`."""
+        if isinstance(self.settings, ModelSettings):
+            trainer.started, notes = self.started, ModelNotes.of(trainer.stock_model.config)
+            notes.lowercase, notes.ascii_fold = self.settings.lowercase, self.settings.ascii_fold
+            notes.store(trainer.stock_model.config)
         if ledger.dropped:
             logger.info("Dropped %s. All are listed in %s.", ledger.summary(), self.folder / output.DROPPED_FILE)
         sentences = self.seen_by_parent | Sentences.of(seen)
@@ -127,24 +138,35 @@ class Job(Generic[Settings]):
         if self.args.should_save:
             output.remove_model(self.folder)
             sentences.save(self.folder)
+            Sentences.of(held_out).save(self.folder, HELD_OUT_FILE)
         trainer.save_model()
         trainer.accelerator.wait_for_everyone()
         return results
 
-    def finish(
-        self, trainer: LowResTrainer, run: Run, ledger: Ledger, sizes: dict[str, int], command: str | None
-    ) -> Run:
+    def finish(self, trainer: Trainer, run: Run, ledger: Ledger, sizes: dict[str, int], command: str | None) -> Run:
         """Write the card, and last the results, which mark the job as finished."""
-        settings, results, model = self.settings, run.results, trainer.stock_model
+        settings, results, model = self.settings, run.results, getattr(trainer, "stock_model", trainer.model)
         results["train"]["examples"] = sizes["train"]
         results["corpus"] = {"read": ledger.read, **sizes, "dropped": ledger.reasons()}
         results["corpus"] |= {"license": settings.data_license, "credit": settings.data_credit}
         results["parent"] = None if settings.parent == SCRATCH else describe_parent(settings.parent)
+        own = [results["train"]["optimizer"], *["lora"] * bool(self.args.lora_rank), *results.get("methods", ())]
+        results["methods"] = [
+            name for name in CITATIONS if name in (*own, *(results["parent"] or {}).get("methods", ()))
+        ]
+        results.setdefault("task", "translation")
         parameters = sum(weight.numel() for name, weight in model.named_parameters() if "lora_" not in name)
         results["model"] = {"parameters": parameters, "pieces": len(trainer.processing_class)}
         results["versions"] = {"hf_lowres": __version__, "transformers": transformers.__version__}
         results["seconds"] = round(time.monotonic() - self.started, 1)
         if self.args.should_save:
+            if run.test is not None:
+                sides = ("source", "target") if "source" in run.test.column_names else ("text", "label")
+                rows = zip(*(column(run.test, side) for side in sides), run.translations, strict=True)
+                names = ("source", "reference", "translation")
+                write_json_lines(
+                    self.folder / output.TRANSLATIONS_FILE, (dict(zip(names, row, strict=True)) for row in rows)
+                )
             write_card(self.folder, model, trainer.processing_class, results, command)
             output.write_json(self.folder / output.RESULTS_FILE, results)
         trainer.accelerator.wait_for_everyone()

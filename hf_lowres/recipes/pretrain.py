@@ -9,7 +9,7 @@ from datasets import Dataset
 
 from hf_lowres.collators.denoising import BITEXT_TASKS, DenoisingCollator
 from hf_lowres.corpus.clean import restyle_corpus
-from hf_lowres.corpus.columns import PAIR_COLUMNS, as_copies, as_parallel, directions, group_rows
+from hf_lowres.corpus.columns import PAIR_COLUMNS, as_parallel, directions, group_rows
 from hf_lowres.corpus.ledger import Ledger
 from hf_lowres.corpus.mix import concatenate
 from hf_lowres.corpus.seen import Sentences
@@ -51,7 +51,7 @@ def pretrain(
     bitext_tasks = [require_choice("bitext_tasks", task, BITEXT_TASKS) for task in chosen.bitext_tasks.split(",")]
     parallel = [corpus for corpus in corpora if "text" not in corpus.column_names]
     ledger = ledger or Ledger(read=sum(map(len, parallel)))
-    excluded = Sentences.of(restyle_corpus(as_copies(c), *style).select_columns(["source", "target"]) for c in held_out)
+    excluded = Sentences.of((c if "text" in c.column_names else as_parallel(c) for c in held_out), *style)
     texts = [data.blocks(corpus, excluded, chosen, ledger) for corpus in corpora if "text" in corpus.column_names]
     pairs = [data.pairs(corpus, excluded, chosen, ledger) for corpus in parallel]
     if not sum(map(len, [*texts, *pairs])):
@@ -87,6 +87,6 @@ def pretrain(
     trainer = LowResTrainer(model, job.args, collator, train, concatenate(validation) if validation else None)
     sizes = {"train": len(kept), "validation": sum(map(len, [*texts, *pairs])) - len(kept)}
     logger.info("Blocks and pairs: %s for training, %s held out.", *(f"{size:,}" for size in sizes.values()))
-    run = Run(job.folder, job.train(trainer, ledger, [kept]))
+    run = Run(job.folder, job.train(trainer, ledger, [kept]) | {"task": "pretraining", "methods": ["denoising"]})
     run.results["languages"] = list(dict.fromkeys(code for pair in groups for code in pair))
     return job.finish(trainer, run, ledger, sizes, command)

@@ -20,10 +20,17 @@ def _setting(default: Any, help: str) -> Any:
 
 
 @dataclass(frozen=True)
-class ModelSettings:
+class BaseSettings:
     """What every job decides around the trainer. A setting that a job lacks is one of `LowResArguments`."""
 
     parent: str = _setting(SCRATCH, "the Hub id or folder of the model to start from, or 'scratch' (the default)")
+    data_license: str | None = _setting(None, "the corpus's licence, for the card, as in cc-by-4.0")
+    data_credit: str | None = _setting(None, "whose corpus it is, for the card")
+    overwrite: bool = _setting(False, "replace a model or an unfinished run in the output folder")
+
+
+@dataclass(frozen=True)
+class ModelSettings(BaseSettings):
     new_tokens: int | None = _setting(None, "pieces to add to a parent; 0 adds missing characters only")
     piece_method: str = _setting("continued", "how added pieces are learned: continued or sentencepiece")
     row_init: str = _setting("aligned", "how added pieces' rows start: aligned, rescaled or mean")
@@ -34,9 +41,6 @@ class ModelSettings:
     architecture: dict[str, Any] | None = _setting(None, "M2M100Config fields of a model from scratch")
     lowercase: bool = _setting(False, "lower-case all text")
     ascii_fold: bool = _setting(False, "remove diacritics from Latin letters")
-    data_license: str | None = _setting(None, "the corpus's licence, for the card, as in cc-by-4.0")
-    data_credit: str | None = _setting(None, "whose corpus it is, for the card")
-    overwrite: bool = _setting(False, "replace a model or an unfinished run in the output folder")
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,17 @@ class PretrainingSettings(ModelSettings):
     task_temperature: float = _setting(10 / 3, "the same between monolingual and parallel text")
 
 
-Settings = TypeVar("Settings", bound=ModelSettings)
+@dataclass(frozen=True)
+class EncoderSettings(BaseSettings):
+    parent: str = _setting("FacebookAI/roberta-base", "the Hub id or folder of a BERT or RoBERTa encoder")
+    random_weights: bool = _setting(False, "take only the parent's shape and tokenizer")
+    max_tokens: int = _setting(256, "a longer text is cut")
+    score_test: bool = _setting(True, "score the test set; switch it off while tuning")
+
+
+Settings = TypeVar("Settings", bound=BaseSettings)
+# What a later stage of a job leaves out, since its parent has the vocabulary already.
+VOCABULARY_SETTINGS = ("new_tokens", "remap", "pieces", "architecture", "noisy_vocabulary")
 
 
 def _typed(setting: Field[Any], value: Any) -> Any:
@@ -110,7 +124,7 @@ def split_settings(settings: Mapping[str, Any], kind: type[Settings]) -> tuple[S
     return job, {name: value for name, value in typed.items() if name not in own}
 
 
-def read_settings(path: str | os.PathLike[str], kind: type[ModelSettings] = JobSettings) -> dict[str, Any]:
+def read_settings(path: str | os.PathLike[str], kind: type[BaseSettings] = JobSettings) -> dict[str, Any]:
     """The settings in a YAML file, checked."""
     try:
         settings = yaml.safe_load(Path(path).read_bytes()) or {}

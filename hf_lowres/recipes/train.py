@@ -1,25 +1,32 @@
 """`train_translator`: from a split corpus to a saved, scored model with its card."""
 
-import json
 import logging
 import os
 from functools import partial
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 from datasets import Dataset, DatasetDict
 
 from hf_lowres.collators.codec import Codec
 from hf_lowres.corpus.clean import restyle_corpus
-from hf_lowres.corpus.columns import as_parallel, column, directions, reverse_corpus
+from hf_lowres.corpus.columns import (
+    PAIR_COLUMNS,
+    SYNTHETIC,
+    as_copies,
+    as_parallel,
+    directions,
+    has_origin,
+    reverse_corpus,
+    take_rows,
+)
 from hf_lowres.corpus.ledger import Ledger, drop_rows
 from hf_lowres.corpus.mix import by_direction, concatenate, mix_corpora
 from hf_lowres.corpus.split import drop_overlaps
-from hf_lowres.corpus.textfile import read_lines
 from hf_lowres.errors import InputError
 from hf_lowres.evaluation.corpus_scores import summarize
 from hf_lowres.generation.translator import Translator
-from hf_lowres.recipes import folder as output
+from hf_lowres.noise.spelling import SpellingVariation
 from hf_lowres.recipes.job import Job, Run
 from hf_lowres.recipes.noise import named_noise, with_noised_copy
 from hf_lowres.recipes.prepare import drop_untrainable, prepare_model
@@ -54,21 +61,9 @@ def _ready(splits: DatasetDict, job: Job[JobSettings], ledger: Ledger) -> Datase
 
 
 def _in_both_directions(corpus: Dataset) -> Dataset:
-    return concatenate([corpus, reverse_corpus(corpus)])
-
-
-def _write_translations(path: Path, test: Dataset, translations: list[str]) -> None:
-    rows = zip(column(test, "source"), column(test, "target"), translations, strict=True)
-    with path.open("w", encoding="utf-8") as file:
-        for row in rows:
-            print(
-                json.dumps(dict(zip(("source", "reference", "translation"), row, strict=True)), ensure_ascii=False),
-                file=file,
-            )
-
-
-def read_translations(folder: Path) -> list[str]:
-    return [json.loads(line)["translation"] for line in read_lines(folder / output.TRANSLATIONS_FILE)]
+    """Synthetic rows stay as they are, since one side may be tagged."""
+    real = take_rows(corpus, np.flatnonzero(~has_origin(corpus, SYNTHETIC)))
+    return concatenate([corpus, reverse_corpus(real)])
 
 
 def train_translator(
@@ -79,6 +74,7 @@ def train_translator(
     started: float | None = None,
     command: str | None = None,
     reuse: bool = False,
+    also_spell: Dataset | None = None,
     **settings: Any,
 ) -> Run:
     """Prepare a model, train it, save it, score it on `splits["test"]`, and write its card and results.
@@ -86,6 +82,7 @@ def train_translator(
     `settings` are those of `JobSettings` and `LowResArguments`. `minutes` counts from `started`, a `time.monotonic()`
     reading. `command` goes on the card as the way to rebuild the model. An unfinished run in the folder is resumed.
     With `reuse`, a finished run of the same job is returned as it is, which lets a job of several stages resume.
+    `also_spell` is further text for the vocabulary, parallel or monolingual.
     """
     job = Job(JobSettings, output_dir, settings, started)
     chosen, args = job.settings, job.args
@@ -94,11 +91,15 @@ def train_translator(
     widen = _in_both_directions if chosen.both_directions else lambda corpus: corpus
     test = widen(splits["test"]) if chosen.score_test and "test" in splits else None
     if finished := job.claim(splits.values(), reuse):
-        return Run(job.folder, finished, test, [] if test is None else read_translations(job.folder))
+        return job.finished_run(finished, test)
 
     noise, text = named_noise(chosen.noise), widen(splits["train"])
     text = with_noised_copy(text, noise, args.seed) if chosen.noisy_vocabulary else text
-    model, tokenizer = prepare_model(text, chosen, args.seed)
+    trained = directions(text)
+    if also_spell is not None:
+        more = restyle_corpus(widen(as_copies(also_spell)), chosen.lowercase, chosen.ascii_fold)
+        text = concatenate([part.select_columns(list(PAIR_COLUMNS)) for part in (text, more)])
+    model, tokenizer = prepare_model(text, chosen, args.seed, trained)
     splits["train"] = seen = drop_untrainable(splits["train"], Codec(tokenizer, model), ledger)
     sizes = {name: len(split) for name, split in splits.items()}
     logger.info("Pairs: %s.", ", ".join(f"{size:,} {name}" for name, size in sizes.items()))
@@ -115,14 +116,24 @@ def train_translator(
     for direction in (pair for split in splits.values() for pair in directions(split)):
         translator.direction(*direction)  # a held-out direction that cannot work fails now
     trainer.rows_to_translate_afterwards = 0 if test is None else len(test)
-    run = Run(job.folder, job.train(trainer, ledger, [seen]), test)
+    run = Run(
+        job.folder,
+        job.train(trainer, ledger, [seen], [split for name, split in splits.items() if name != "train"]),
+        test,
+    )
     if test is not None:
         logger.info("Translating %s test sentences.", f"{len(test):,}")
         translator = Translator.from_pretrained(
             job.folder, device=str(args.device), engine="transformers"
         )  # as the card says
         run.translations = translator.translate_corpus(test, shared=True)
-        run.results["test"] = summarize(test, run.translations)
-        if args.should_save:
-            _write_translations(job.folder / output.TRANSLATIONS_FILE, test, run.translations)
+        run.results["test"] = summarize(test, run.translations, seen)
+    run.results["synthetic"] = int(has_origin(seen, SYNTHETIC).sum())
+    used = {
+        "adaptive training": run.results["synthetic"] or any(isinstance(n, SpellingVariation) for n in noise),
+        "character noise": any(not isinstance(n, SpellingVariation) for n in noise),
+        "subword sampling": chosen.subword_sampling,
+        "remap": chosen.remap,
+    }
+    run.results["methods"] = [name for name, is_used in used.items() if is_used]
     return job.finish(trainer, run, ledger, sizes, command)

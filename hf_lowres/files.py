@@ -1,0 +1,41 @@
+"""Writing so that a crash leaves the old file or the new one, and never half of either."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from filelock import FileLock, Timeout
+
+from hf_lowres.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with draft.open(mode, **{} if "b" in mode else {"encoding": "utf-8", "newline": ""}) as file:  # type: ignore[call-overload]
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def claim_folder(folder: Path) -> FileLock:
+    """A lock that lasts until it is released or this process ends."""
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another folder.") from None
+    return lock
+
+
+def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists already. Choose another name, or give --overwrite.")
