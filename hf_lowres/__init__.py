@@ -27,16 +27,21 @@ _EXPORTS = {
     "corpus.monolingual": ["load_labelled", "load_monolingual"],
     "corpus.sample": ["SAMPLE_CREDIT", "generate_sample"],
     "corpus.split": ["sample_corpus", "split_corpus"],
+    "corpus.tasks": ["load_task", "rand_summary"],
     "errors": ["InputError"],
+    "evaluation.bertscore": ["bert_score"],
     "evaluation.classification": ["compare_labels"],
     "evaluation.corpus_scores": ["score_table"],
     "evaluation.metrics": ["Bleu", "Chrf", "ChrfPlusPlus"],
     "evaluation.scores": ["score"],
     "families.loading": ["load_config", "load_pretrained"],
     "generation.back_translation": ["back_translate"],
+    "generation.language_vectors": ["encoder_vectors"],
     "generation.translator": ["Translation", "Translator"],
     "hub.upload": ["push_model"],
+    "languages.clusters": ["META_XNLG_CLUSTERS", "cluster_languages"],
     "languages.identification": ["LanguageIdentifier"],
+    "languages.vectors": ["fuse_views", "read_vectors", "uriel_vectors"],
     "noise.characters": ["CharSpanNoise", "CharUnigramNoise"],
     "noise.dictionary": ["DictionaryNoise"],
     "noise.spelling": ["SpellingVariation"],
@@ -48,10 +53,12 @@ _EXPORTS = {
     "recipes.train": ["train_translator"],
     "trainers.arguments": ["LowResArguments"],
     "trainers.averaging": ["average_checkpoints"],
+    "trainers.frozen": ["FrozenDecoderTrainer"],
     "trainers.lowres": ["LowResTrainer"],
+    "trainers.maml": ["MAMLTrainer"],
     "trainers.noisy": ["NoisyCollatorTrainer"],
     "vocabulary.extend": ["extend_vocabulary"],
-    "vocabulary.language": ["add_language"],
+    "vocabulary.language": ["add_language", "add_tags"],
     "vocabulary.remap": ["remap_by_frequency"],
     "vocabulary.report": ["vocabulary_report"],
     "vocabulary.scratch": ["build_from_scratch"],
@@ -82,16 +89,21 @@ if TYPE_CHECKING:
     from hf_lowres.corpus.monolingual import load_labelled, load_monolingual
     from hf_lowres.corpus.sample import SAMPLE_CREDIT, generate_sample
     from hf_lowres.corpus.split import sample_corpus, split_corpus
+    from hf_lowres.corpus.tasks import load_task, rand_summary
     from hf_lowres.errors import InputError
+    from hf_lowres.evaluation.bertscore import bert_score
     from hf_lowres.evaluation.classification import compare_labels
     from hf_lowres.evaluation.corpus_scores import score_table
     from hf_lowres.evaluation.metrics import Bleu, Chrf, ChrfPlusPlus
     from hf_lowres.evaluation.scores import score
     from hf_lowres.families.loading import load_config, load_pretrained
     from hf_lowres.generation.back_translation import back_translate
+    from hf_lowres.generation.language_vectors import encoder_vectors
     from hf_lowres.generation.translator import Translation, Translator
     from hf_lowres.hub.upload import push_model
+    from hf_lowres.languages.clusters import META_XNLG_CLUSTERS, cluster_languages
     from hf_lowres.languages.identification import LanguageIdentifier
+    from hf_lowres.languages.vectors import fuse_views, read_vectors, uriel_vectors
     from hf_lowres.noise.characters import CharSpanNoise, CharUnigramNoise
     from hf_lowres.noise.dictionary import DictionaryNoise
     from hf_lowres.noise.spelling import SpellingVariation
@@ -103,10 +115,12 @@ if TYPE_CHECKING:
     from hf_lowres.recipes.train import train_translator
     from hf_lowres.trainers.arguments import LowResArguments
     from hf_lowres.trainers.averaging import average_checkpoints
+    from hf_lowres.trainers.frozen import FrozenDecoderTrainer
     from hf_lowres.trainers.lowres import LowResTrainer
+    from hf_lowres.trainers.maml import MAMLTrainer
     from hf_lowres.trainers.noisy import NoisyCollatorTrainer
     from hf_lowres.vocabulary.extend import extend_vocabulary
-    from hf_lowres.vocabulary.language import add_language
+    from hf_lowres.vocabulary.language import add_language, add_tags
     from hf_lowres.vocabulary.remap import remap_by_frequency
     from hf_lowres.vocabulary.report import vocabulary_report
     from hf_lowres.vocabulary.scratch import build_from_scratch

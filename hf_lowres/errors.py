@@ -1,6 +1,8 @@
 """The error that bad input raises."""
 
 from collections.abc import Collection
+from importlib import import_module
+from typing import Any
 
 
 class InputError(ValueError):
@@ -15,3 +17,12 @@ def require_choice(name: str, value: str, choices: Collection[str]) -> str:
     if value not in choices:
         raise InputError(f"{name} is {value!r}, but must be one of {', '.join(choices)}.")
     return value
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"This needs {module.split('.')[0]}. Install it with: pip install 'hf-lowres[{extra}]'"
+        ) from None

@@ -9,7 +9,7 @@ from standin import stand_in
 from tiny import FAMILIES, tiny_parent
 
 import hf_lowres as lowres
-from hf_lowres.recipes.settings import read_settings, split_settings
+from hf_lowres.recipes.settings import JobSettings, read_settings, split_settings
 from hf_lowres.trainers.averaging import read_weights
 
 LANGUAGES = ["--source-lang", "es", "--target-lang", "qaa"]
@@ -188,14 +188,21 @@ def test_uploads_are_private_and_hold_only_the_model(trained, tmp_path):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "trainers").glob("*.yaml")), ids=lambda path: path.stem)
 def test_the_published_settings_run(path, tmp_path):
-    settings = read_settings(path)
-    assert split_settings(settings)[1]
+    if "sentiment" in path.stem:
+        assert split_settings(read_settings(path, lowres.EncoderSettings), lowres.EncoderSettings)[1]
+        return
+    kind = lowres.PretrainingSettings if "pretraining" in path.stem else JobSettings
+    settings = read_settings(path, kind)
+    assert split_settings(settings, kind)[1]
     if settings.get("parent") == "scratch":
-        settings["architecture"] |= {"d_model": 16, "encoder_ffn_dim": 16, "decoder_ffn_dim": 16}
+        settings["architecture"] |= {"d_model": 120, "encoder_ffn_dim": 16, "decoder_ffn_dim": 16}
     else:
         settings["parent"] = tmp_path / "parent"
         for part in tiny_parent("chinese_bart" if "bart" in path.stem else "marian"):
             part.save_pretrained(settings["parent"])
     settings |= {"max_steps": 2, "bf16": False, "generation_max_length": 5}
+    if kind is not JobSettings:
+        assert lowres.pretrain(lowres.generate_sample(40), tmp_path / "out", **settings).results["train"]["steps"] == 2
+        return
     run = lowres.train_translator(lowres.split_corpus(lowres.generate_sample(40)), tmp_path / "out", **settings)
     assert run.results["train"]["steps"] == 2 and len(run.translations) == 4

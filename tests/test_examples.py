@@ -1,13 +1,20 @@
 import io
 import json
+import re
+import runpy
 import shutil
+import sys
 import tarfile
+from functools import partial
 
+import pytest
 import torch
-from helpers import ROOT, run_python
+from helpers import ROOT, run_python, write_tsv
 from standin import stand_in
 from tiny import tiny_model, tiny_parent
-from transformers import AutoConfig, BertTokenizer, MarianMTModel
+from transformers import AutoConfig, BertTokenizer, MarianMTModel, RobertaConfig, RobertaForMaskedLM
+
+import hf_lowres as lowres
 
 MAPUDUNGUN = ROOT / "examples/mapudungun_transfer.py"
 QUICK = ["--max-steps", "2", "--generation-max-length", "4", "--validation-examples", "4", "--bf16", "false"]
@@ -71,3 +78,97 @@ def test_minority_languages_train_jointly_from_the_default_parent(data, tmp_path
     directions = json.loads((tmp_path / "runs/joint-minority/results.json").read_text("utf-8"))["test"]["directions"]
     assert directions.keys() == {"mn-zh", "bo-zh", "ug-zh"}
     assert all("tok:char" in scores["signatures"]["bleu"] for scores in directions.values())
+
+
+def saved_parent(name, folder):
+    for part in tiny_parent(name):
+        part.save_pretrained(folder / "parent")
+    return ["--parent", folder / "parent", *QUICK, "--generation-num-beams", "1", "--eval-steps", "2"]
+
+
+def lines(folder, name, texts):
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_text("\n".join(texts), "utf-8")
+    return folder / name
+
+
+def run_example(name, *words, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [name, *map(str, words)])
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+    return capsys.readouterr().out
+
+
+@pytest.fixture
+def example(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    return partial(run_example, monkeypatch=monkeypatch, capsys=capsys)
+
+
+def test_charspan(example, sample, tmp_path):
+    for split, rows in (("dev", sample[:20]), ("devtest", sample[20:40])):
+        for code, side in (("spa", "source"), ("cat", "source"), ("glg", "source"), ("eng", "target")):
+            lines(tmp_path, f"{split}/{code}_Latn.{split}", rows[side])
+    train = write_tsv(tmp_path / "train.tsv", sample)
+    table = example(
+        "charspan_zero_shot.py", "--train", train, "--flores", ".", "--baseline", *saved_parent("t5", tmp_path)
+    )
+    assert re.search(r"cat_Latn-en +\| noisy .*p = ", table)
+
+
+def test_lingala(example, tmp_path):
+    text = lowres.generate_sample(1000)
+    for name, side in (("src.eng", "source"), ("ref.afr", "target"), ("ref.swa", "target"), ("ref.zul", "target")):
+        lines(tmp_path, f"newstest2019-{name}.txt", text[side][800:860])
+    files = ["--tico", write_tsv(tmp_path / "t.tsv", text.select(range(800))), "--ntrex", "."]
+    files += ["--news", lines(tmp_path, "news.txt", text["target"][860:]), "--pretraining-steps", 1]
+    table = example(
+        "lingala_pretraining.py", *files, "--mixes", "none", "lingala", "all", *saved_parent("scratch", tmp_path)
+    )
+    assert re.search(r"en-ln +\| all .*p = ", table)
+    steps = [
+        json.loads((tmp_path / f"runs/lingala/{name}/results.json").read_bytes())["train"]["steps"]
+        for name in ("none", "all-pretrained", "all")
+    ]
+    assert steps == [3, 1, 2]
+
+
+def test_pidgin(example, trained, tmp_path):
+    text = lowres.generate_sample(1700)[1200:]
+    pairs = [
+        json.dumps({"translation": {"en": a, "pcm": b}}) for a, b in zip(text["source"], text["target"], strict=True)
+    ]
+    for name, rows in (("train", pairs[:200]), ("dev", pairs[200:220]), ("test", pairs[220:240])):
+        lines(tmp_path, f"{name}.json", rows)
+    treebank = lines(tmp_path, "t.conllu", ["# text_en = The dog.", "# text_ortho = Di dog.", "1\tDi", "", ""])
+    files = ["--mafand", ".", "--english", lines(tmp_path, "en.txt", text["source"][300:340]), "--treebank", treebank]
+    flags = ["--parent", trained[0], "--no-both-directions", "--learning-rate", 1e-6, "--generation-num-beams", 1]
+    table = example("pidgin_adaptive_training.py", *files, *flags, *QUICK, "--systems", "treebank", "spelling", "tat")
+    assert re.search(r"en-pcm +\| tat .*p = ", table)
+
+
+def test_sentiment(example, sample, tmp_path):
+    tokenizer = tiny_parent("bart")[1]
+    config = RobertaConfig(vocab_size=len(tokenizer), hidden_size=24, num_hidden_layers=1, intermediate_size=8)
+    for part in (RobertaForMaskedLM(config), tokenizer):
+        part.save_pretrained(tmp_path / "parent")
+    rows = [f"{text}\t{'negative' if ' no ' in text else 'positive'}" for text in sample["source"]]
+    for name, part in (("train", rows[:100]), ("dev", rows[100:120]), ("test", rows[120:150])):
+        lines(tmp_path, f"{name}.tsv", ["tweet\tlabel", *part])
+    flags = ["--parent", "parent", "--max-steps", 2, "--adaptation-steps", 2, "--systems", "random-weights", "cat"]
+    assert re.search(r"\| cat .*p = ", example("pidgin_sentiment.py", "--naijasenti", ".", *flags))
+
+
+def test_zmbart_and_meta_xnlg(example, tmp_path):
+    text, data = lowres.generate_sample(1440), []
+    for number, code in enumerate(("en", "es", "de", "qaa")):
+        own = text["target" if number % 2 else "source"][360 * number : 360 * (number + 1)]
+        rows = [json.dumps({"text": " ".join(own[at : at + 5]), "title": own[at + 5]}) for at in range(0, 360, 6)]
+        data.append(f"{code}={lines(tmp_path, code + '.jsonl', rows)}")
+    flags = ["headline", *data, "--auxiliary-steps", 1, "--max-characters", 80, "--output-dir", "out"]
+    flags += saved_parent("mbart", tmp_path)
+    assert re.search(r"\| masking .*p = ", example("zmbart_zero_shot.py", *flags, "--systems", "plain", "masking"))
+    table = example("meta_xnlg.py", *flags, "--clusters", 2, "--meta-steps", 2, "--baseline")
+    assert re.search(r"\| meta-xnlg .*p = ", table) and "ROUGE-L" in table
+    [found] = lowres.Translator.from_pretrained("out/meta").translate_in_detail(["Uno. Dos. " * 400], "qaa")
+    assert "cut" in found.flags and len(found.sentences) == 1

@@ -10,8 +10,9 @@ from tiny import tiny_parent
 import hf_lowres as lowres
 from hf_lowres.generation import cache
 from hf_lowres.generation.decoding import by_consensus, is_loop
-from hf_lowres.generation.documents import fitting_parts, joined
+from hf_lowres.generation.documents import fitting_parts
 from hf_lowres.generation.spelling import Speller
+from hf_lowres.languages.text import joined
 from hf_lowres.vocabulary.encoding import token_ids
 
 GREEDY = {"num_beams": 1, "max_new_tokens": 8}

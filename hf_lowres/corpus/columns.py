@@ -17,6 +17,7 @@ PAIR_COLUMNS = ("source", "target", "source_lang", "target_lang")
 # Values of the `origin` column. Such rows are for training only.
 BACK_TRANSLATED, FORWARD_TRANSLATED, DICTIONARY = "back-translated", "forward-translated", "dictionary"
 SYNTHETIC = (BACK_TRANSLATED, FORWARD_TRANSLATED)
+GENERATION_TASKS = ("headline", "summary", "question", "distractor", "rand-summary")
 Direction = tuple[str, str]
 
 
@@ -129,6 +130,12 @@ def directions(corpus: Dataset) -> list[Direction]:
     if not {"source_lang", "target_lang"} <= set(corpus.column_names):
         return []
     return row_kinds(corpus, PAIR_COLUMNS[2:])[0]
+
+
+def is_generation(corpus: Dataset) -> bool:
+    """Whether the rows are examples of a task such as summarising, and not translations."""
+    kinds = row_kinds(corpus, ["task"])[0] if "task" in corpus.column_names else []
+    return any(task in GENERATION_TASKS for (task,) in kinds)
 
 
 def has_origin(corpus: Dataset, origins: Sequence[str]) -> np.ndarray:

@@ -92,22 +92,22 @@ def _named_rows(path: Path, records: Iterable[tuple[int, Any]]) -> Iterator[Row]
         yield number, [_cell(record.get(name)) for name in names]
 
 
-def read_json(path: Path, encoding: str) -> Iterator[Row]:
+def json_records(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
     """JSON Lines, or one array of objects; either may be named `.json`."""
     text = "\n".join(read_lines(path, encoding))
     decoder, blank = json.JSONDecoder(parse_float=str, parse_int=str), re.compile(r"\s*")
+    line, start, end = 1, 0, 0
+    while (gap := blank.match(text, end)) and gap.end() < len(text):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}:{error.lineno}: not valid JSON ({error.msg}).") from None
+        yield from enumerate(value, 1) if isinstance(value, list) else [(line, value)]
 
-    def records() -> Iterator[tuple[int, Any]]:
-        line, start, end = 1, 0, 0
-        while (gap := blank.match(text, end)) and gap.end() < len(text):
-            line, start = line + text.count("\n", start, gap.end()), gap.end()
-            try:
-                value, end = decoder.raw_decode(text, start)
-            except json.JSONDecodeError as error:
-                raise InputError(f"{path}:{error.lineno}: not valid JSON ({error.msg}).") from None
-            yield from enumerate(value, 1) if isinstance(value, list) else [(line, value)]
 
-    return _named_rows(path, records())
+def read_json(path: Path, encoding: str) -> Iterator[Row]:
+    return _named_rows(path, json_records(path, encoding))
 
 
 def read_parquet(path: Path, encoding: str) -> Iterator[Row]:

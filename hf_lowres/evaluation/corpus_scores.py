@@ -1,15 +1,16 @@
 """Scores of a corpus's translations, for each direction and beside copying the source."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 from datasets import Dataset
 
-from hf_lowres.corpus.columns import column, directions, row_kinds, texts_by_language
+from hf_lowres.corpus.columns import column, directions, is_generation, row_kinds, texts_by_language
 from hf_lowres.corpus.split import sample_corpus
-from hf_lowres.evaluation.scores import METRICS, Scores, score
+from hf_lowres.evaluation.bootstrap import mean_measure
+from hf_lowres.evaluation.scores import ALL_METRICS, METRICS, Scores, score
 from hf_lowres.languages.identification import LanguageIdentifier
 
 
@@ -48,23 +49,26 @@ def summarize(corpus: Dataset, hypotheses: Sequence[str], known_text: Dataset | 
     texts = texts_by_language(corpus) if directions(corpus) else {}
     for code, more in (texts_by_language(sample_corpus(known_text, 5000)) if known_text else {}).items():
         texts[code] = texts.get(code, []) + more
+    metrics = ALL_METRICS if is_generation(corpus) else METRICS
     rates = language_rates(corpus, hypotheses, LanguageIdentifier(texts))
     entries = {
-        name: {**scores[name].to_dict(), **rates.get(name, {}), "copy": copies[name].to_dict()} for name in scores
+        name: {**scores[name].to_dict(metrics), **rates.get(name, {}), "copy": copies[name].to_dict(metrics)}
+        for name in scores
     }
     if len(entries) == 1:
         return {**next(iter(entries.values())), "directions": entries}
-    means = {metric: round(fmean(entry.value(metric) for entry in scores.values()), 2) for metric in METRICS}
+    means = {metric: round(fmean(entry.value(metric) for entry in scores.values()), 2) for metric in metrics}
     return {"examples": len(corpus), **means, "directions": entries}
 
 
 def score_table(summary: dict[str, Any]) -> str:
     """A summary as a Markdown table, which also reads well in a terminal."""
+    metrics = {name: label for name, label in ALL_METRICS.items() if name in summary}
 
     def cells(entry: dict[str, Any]) -> list[str]:
-        return ["{:.1f} ({:.1f} to {:.1f})".format(entry[name], *entry["intervals"][name]) for name in METRICS]
+        return ["{:.1f} ({:.1f} to {:.1f})".format(entry[name], *entry["intervals"][name]) for name in metrics]
 
-    rows = [["Direction", "System", "Sentences", *METRICS.values(), "Off-target"]]
+    rows = [["Direction", "System", "Sentences", *metrics.values(), "Off-target"]]
     for name, entry in summary["directions"].items():
         wrong = "cannot tell" if entry.get("off_target") is None else f"{entry['off_target']:.1f}%"
         rows.append([name, "model", f"{entry['examples']:,}", *cells(entry), wrong])
@@ -75,7 +79,9 @@ def score_table(summary: dict[str, Any]) -> str:
 def signatures(summary: dict[str, Any]) -> list[tuple[str, str]]:
     """The distinct (metric, signature) pairs behind a summary."""
     entries = summary["directions"].values()
-    return list(dict.fromkeys((METRICS[name], entry["signatures"][name]) for entry in entries for name in METRICS))
+    return list(
+        dict.fromkeys((ALL_METRICS[name], text) for entry in entries for name, text in entry["signatures"].items())
+    )
 
 
 def comparison_table(systems: Mapping[str, Mapping[str, Scores]]) -> str:
@@ -88,6 +94,39 @@ def comparison_table(systems: Mapping[str, Mapping[str, Scores]]) -> str:
             gains = ["" if scores is first else str(scores.compare(first, metric)) for metric in ("bleu", "chrf")]
             rows.append([direction, name, scores.describe("bleu"), scores.describe("chrf"), *gains])
     return markdown_table(rows)
+
+
+def zero_shot_table(test: Dataset, systems: Mapping[str, Sequence[str]], trained: Collection[str]) -> str:
+    """Each system's outputs in the languages that none was trained in, and its gains over the first system."""
+    identifier, sources, references = (
+        LanguageIdentifier(texts_by_language(test)),
+        column(test, "source"),
+        column(test, "target"),
+    )
+    by_language = {name.split("-")[-1]: rows for name, rows in _rows_by_direction(test).items()}
+    by_language = {code: rows for code, rows in by_language.items() if code not in trained} or by_language
+    judged = {code: rows for code, rows in by_language.items() if identifier.off_target([], code) is not None}
+    every, first = [row for rows in by_language.values() for row in rows], None
+    header = ["System", "ROUGE-L", "BLEU", "ROUGE-L gain"]
+    table = [header + [*(f"Off-target {code}" for code in judged), "Off-target", "Change", "Code-mixed"] * bool(judged)]
+    for name, outputs in systems.items():
+        scores = score([outputs[row] for row in every], [references[row] for row in every])
+        texts = {code: ([outputs[r] for r in rows], code, [sources[r] for r in rows]) for code, rows in judged.items()}
+        wrong: list[Any] = [identifier.off_target(*found[:2]) for found in texts.values()]
+        mixed: list[Any] = [identifier.code_mixed(*found) for found in texts.values()]
+        rate = mean_measure(np.concatenate(wrong), "") if judged else None
+        row = [
+            name,
+            scores.describe("rouge_l"),
+            f"{scores.bleu:.1f}",
+            str(scores.compare(first[0], "rouge_l")) if first else "",
+        ]
+        if rate:
+            row += [*(f"{flags.mean():.0%}" for flags in wrong), f"{rate.value:.1f}%"]
+            row += [str(rate.compare(first[1])) if first else "", f"{np.concatenate(mixed).mean():.1%}"]
+        table.append(row)
+        first = first or (scores, rate)
+    return markdown_table(table)
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:

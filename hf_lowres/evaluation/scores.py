@@ -1,21 +1,28 @@
 """BLEU, chrF and chrF++ from sacreBLEU, with bootstrap intervals and paired tests."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from rapidfuzz.distance import LCSseq
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
-from hf_lowres.errors import InputError
-from hf_lowres.evaluation.bootstrap import Difference, Measure
+from hf_lowres.errors import InputError, require_choice
+from hf_lowres.evaluation.bootstrap import Difference, Measure, mean_measure
 from hf_lowres.languages.scripts import unspaced_script
+from hf_lowres.languages.sentences import WORD
 from hf_lowres.languages.text import normalize_text
 
 METRICS = {"bleu": "BLEU", "chrf": "chrF", "chrf_pp": "chrF++"}
 ALL_METRICS = METRICS | {"rouge_l": "ROUGE-L"}
 _TIBETAN_SYLLABLES = str.maketrans({"་": " ", "༌": " ", "།": " ། ", "༎": " ༎ ", "༑": " ༑ ", "༔": " ༔ "})
+
+
+def _rouge_l(hypothesis: str, reference: str) -> float:
+    said, wanted = (WORD.findall(text.casefold()) for text in (hypothesis, reference))
+    return 2 * LCSseq.similarity(said, wanted) / max(1, len(said) + len(wanted))
 
 
 @dataclass
@@ -29,8 +36,9 @@ class Scores:
     _measures: dict[str, Measure] = field(default_factory=dict, repr=False, compare=False)
 
     def _measure(self, name: str) -> Measure:
-        if name not in METRICS:
-            raise InputError(f"There is no metric {name!r}. Choose from {', '.join(METRICS)}.")
+        if require_choice("The metric", name, ALL_METRICS) == "rouge_l" and name not in self._measures:
+            values = np.array(list(map(_rouge_l, self.hypotheses, self.references)))
+            self._measures[name] = mean_measure(values, "f1|case:folded|stem:no|tok:any-script", self.seed)
         if name not in self._measures:
             sides = [self.hypotheses, self.references]
             by_syllable = name == "bleu" and self.tokenize == "tibetan-syllable"
@@ -66,6 +74,10 @@ class Scores:
     def chrf_pp(self) -> float:
         return self.value("chrf_pp")
 
+    @property
+    def rouge_l(self) -> float:
+        return self.value("rouge_l")
+
     def interval(self, metric: str = "chrf") -> tuple[float, float]:
         """The 95% bootstrap interval over sentences."""
         return self._measure(metric).interval
@@ -82,12 +94,12 @@ class Scores:
     def describe(self, metric: str = "chrf") -> str:
         return str(self._measure(metric))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, metrics: Collection[str] = tuple(METRICS)) -> dict[str, Any]:
         return {
             "examples": len(self.references),
-            **{name: round(self.value(name), 2) for name in METRICS},
-            "intervals": {name: [round(end, 2) for end in self.interval(name)] for name in METRICS},
-            "signatures": {name: self.signature(name) for name in METRICS},
+            **{name: round(self.value(name), 2) for name in metrics},
+            "intervals": {name: [round(end, 2) for end in self.interval(name)] for name in metrics},
+            "signatures": {name: self.signature(name) for name in metrics},
         }
 
     def __repr__(self) -> str:

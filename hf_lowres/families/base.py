@@ -31,6 +31,7 @@ class Family(ABC):
     translates: ClassVar[bool] = False  # whether its published models do, unprompted
     overflows_in_fp16: ClassVar[bool] = False
     objective: ClassVar[str] = "infilling"  # how it is pretrained
+    cross_attention: ClassVar[str] = "encoder_attn"  # in the names of those weights and their norm
     dropout_setting: ClassVar[str] = "dropout"
     # How a pretrained model of this family is fine-tuned by default.
     optimizer: ClassVar[str] = "stock"

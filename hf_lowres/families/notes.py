@@ -18,6 +18,8 @@ class ModelNotes:
     new_rows: list[list[int]] = field(default_factory=list)
     # True until a new model's first training.
     from_scratch: bool = False
+    # True for a task such as summarising, which takes a text whole and answers in its language.
+    generates: bool = False
     # How the training text was restyled, and so how input must be.
     lowercase: bool = False
     ascii_fold: bool = False

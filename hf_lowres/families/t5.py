@@ -49,6 +49,7 @@ class T5(Family):
     model_types = ("t5",)
     overflows_in_fp16 = True
     objective = "span_corruption"
+    cross_attention = ".layer.1."
     dropout_setting = "dropout_rate"
     optimizer = "scaled_adamw"
     learning_rate = 7e-4

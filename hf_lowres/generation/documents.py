@@ -1,6 +1,6 @@
-"""Cutting a text into what a model can take, and putting the translations together again."""
+"""Cutting a text into what a model can take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import regex
 
@@ -8,7 +8,6 @@ from hf_lowres.languages.sentences import split_sentences
 
 # The places to cut an over-long sentence, best first.
 _CUTS = [regex.compile(cut) for cut in (r"[\p{Sentence_Terminal};:,，、།] ?", r"[ ་]", r"\X")]
-_TAKES_NO_SPACE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}。！？，、」』]")
 
 
 def sentences_of(line: str, lang: str | None) -> list[str]:
@@ -23,10 +22,3 @@ def fitting_parts(text: str, fits: Callable[[str], bool]) -> list[str]:
     near = ([m.end() for m in cut.finditer(text) if abs(m.end() - middle) < 0.7 * middle] for cut in _CUTS)
     at = min(next(filter(None, near), [middle]), key=lambda place: abs(place - middle))
     return [part for half in (text[:at].strip(), text[at:].strip()) if half for part in fitting_parts(half, fits)]
-
-
-def joined(sentences: Sequence[str]) -> str:
-    text = ""
-    for sentence in filter(None, sentences):
-        text += sentence if not text or _TAKES_NO_SPACE.match(text[-1]) else " " + sentence
-    return text

@@ -23,6 +23,7 @@ class Profile:
     unknown: int | None
     settings: dict[str, Any]  # the saved generation settings
     translates: bool  # sentence by sentence, as a summariser or a model that follows prompts does not
+    generates: bool
     prefixes: list[str]  # that ask T5 for a translation
 
     @classmethod
@@ -41,8 +42,8 @@ class Profile:
             codec.max_length,
             tokenizer.unk_token_id,
             {name: value for name, value in settings.items() if name[0] != "_" and name != "transformers_version"},
-            any(source != target for source, target in notes.directions)
-            or (not notes.directions and codec.family.translates),
+            not notes.generates and bool(notes.directions or codec.family.translates),
+            notes.generates,
             [task["prefix"] for name, task in tasks.items() if name.startswith("translation") and "prefix" in task],
         )
 

@@ -14,13 +14,13 @@ from hf_lowres.errors import InputError, require_choice
 from hf_lowres.generation import cache
 from hf_lowres.generation.ctranslate2_engine import CTranslate2Engine, default_device, unsupported
 from hf_lowres.generation.decoding import Decoding, by_consensus, is_loop
-from hf_lowres.generation.documents import fitting_parts, joined, sentences_of
+from hf_lowres.generation.documents import fitting_parts, sentences_of
 from hf_lowres.generation.engine import Engine
 from hf_lowres.generation.profile import Profile
 from hf_lowres.generation.spelling import Speller
 from hf_lowres.languages.codes import match_code
 from hf_lowres.languages.framing import Framing
-from hf_lowres.languages.text import lost_in_spelling, restyle, show_characters
+from hf_lowres.languages.text import joined, lost_in_spelling, restyle, show_characters
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -140,7 +140,7 @@ class Translator:
         """Fill in the languages from the first direction that the model was trained on and that fits."""
         if not self.directions:
             return source_lang, target_lang
-        if all(source == target for source, target in self.directions):  # it answers in the language of its input
+        if self.profile.generates:
             source_lang = source_lang or target_lang or self.directions[0][0]
             return source_lang, target_lang or source_lang
         fitting = [pair for pair in self.directions if not target_lang or match_code(target_lang, pair[1:])]
@@ -188,13 +188,14 @@ class Translator:
             raise InputError("translate takes a list of texts, as in translate([text]).")
         source_lang, target_lang = self.direction(source_lang, target_lang)
         framing, profile = self.profile.framer(source_lang, target_lang), self.profile
+        adapts = profile.translates or prefix or any(text.startswith(tuple(profile.prefixes)) for text in texts)
         decoding = Decoding(
             options,
             n_best,
             mbr,
             seed,
             scored,
-            saved_limit or not (profile.translates or prefix or profile.prefixes),
+            saved_limit or not adapts,
             length_ratio,
         )
         plans = [self._plan(text, source_lang, framing, split, prefix) for text in texts]
@@ -207,6 +208,9 @@ class Translator:
             for text, lines in zip(texts, plans, strict=True)
         ]
 
+    def _room(self, framing: Framing) -> int:
+        return self.profile.max_length - len(framing.source_prefix) - len(framing.source_suffix)
+
     def _plan(
         self, text: str, lang: str | None, framing: Framing, split: bool | None, prefix: str
     ) -> list[list[tuple[str, tuple[str, ...]]]]:
@@ -215,8 +219,7 @@ class Translator:
         if own := next((known for known in profile.prefixes if text.startswith(known)), None):
             prefix, text = own, text[len(own) :]
         split = bool(profile.translates or prefix) if split is None else split
-        room = profile.max_length - len(framing.source_prefix) - len(framing.source_suffix)
-        room = min(room, _LONGEST_SENTENCE) if split else room
+        room = min(self._room(framing), _LONGEST_SENTENCE) if split else self._room(framing)
 
         def fits(part: str) -> bool:
             return len((prefix + part).encode()) < room - 1 or len(self.speller.encode([prefix + part])[0]) <= room
@@ -224,6 +227,9 @@ class Translator:
         lines = []
         for line in text.split("\n") if split else [text]:
             line = restyle(line.replace("\ufeff", ""), profile.lowercase, profile.ascii_fold)
+            if profile.generates and line:  # the end of the passage goes, as in training
+                lines.append([(prefix + line, () if fits(line) else ("cut",))])
+                continue
             cuts = [fitting_parts(unit, fits) for unit in (sentences_of(line, lang) if split else [line]) if unit]
             lines.append([(prefix + part, ("cut",) * (len(parts) > 1)) for parts in cuts for part in parts])
             if not self.quiet and any(len(parts) > 1 for parts in cuts):
@@ -232,7 +238,8 @@ class Translator:
 
     def _decode(self, texts: list[str], framing: Framing, decoding: Decoding) -> list[Translation]:
         engine, lost = self._engine(decoding.options), self._unspellable(texts)
-        sources = [[*framing.source_prefix, *ids, *framing.source_suffix] for ids in self.speller.encode(texts)]
+        room = self._room(framing)
+        sources = [[*framing.source_prefix, *ids[:room], *framing.source_suffix] for ids in self.speller.encode(texts)]
         outputs = decoding.candidates(engine, self.profile, sources, framing)
         decoded = iter(self.speller.decode([found.ids for hypotheses in outputs for found in hypotheses]))
         translations = []

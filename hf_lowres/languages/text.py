@@ -1,11 +1,12 @@
 """Small operations on text that every part shares. Importing this is quick."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import regex
 
 _LATIN_DIACRITIC = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
+_TAKES_NO_SPACE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}。！？，、」』]")
 _TO_ASCII = str.maketrans({"¿": "", "¡": "", "‘": "'", "’": "'", "´": "'", "“": '"', "”": '"'})
 
 
@@ -46,3 +47,10 @@ def lost_in_spelling(
         elif character not in (decoded := decode(ids).replace(" ", "")):
             lost[character] = decoded[: len(decoded) // 2]
     return lost
+
+
+def joined(sentences: Sequence[str]) -> str:
+    text = ""
+    for sentence in filter(None, sentences):
+        text += sentence if not text or _TAKES_NO_SPACE.match(text[-1]) else " " + sentence
+    return text

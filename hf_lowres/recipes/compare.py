@@ -5,8 +5,9 @@ from collections import ChainMap
 from collections.abc import Mapping
 from pathlib import Path
 
-from hf_lowres.corpus.columns import column
-from hf_lowres.evaluation.corpus_scores import comparison_table, markdown_table, score_directions
+from hf_lowres.corpus.columns import column, is_generation
+from hf_lowres.errors import InputError
+from hf_lowres.evaluation.corpus_scores import comparison_table, markdown_table, score_directions, zero_shot_table
 from hf_lowres.recipes.job import Run
 
 logger = logging.getLogger(__name__)
@@ -39,7 +40,13 @@ def compare_runs(runs: Mapping[str, Run], folder: Path | None = None) -> str:
     """
     tables = []
     scored = {name: run for name, run in runs.items() if run.test is not None}
-    if scored:
+    test = next((run.test for run in scored.values()), None)
+    if test is not None and is_generation(test):
+        if any(column(run.test, "source") != column(test, "source") for run in scored.values()):
+            raise InputError("The runs were scored on different test sets.")
+        trained = {code for run in scored.values() for code in run.results["trained_languages"]}
+        tables.append(zero_shot_table(test, {name: run.translations for name, run in scored.items()}, trained))
+    elif scored:
         systems = {name: score_directions(run.test, run.translations) for name, run in scored.items()}
         copies = ChainMap(*(score_directions(run.test, column(run.test, "source")) for run in scored.values()))
         tables.append(comparison_table(systems | {"copy the source": copies}))

@@ -10,7 +10,7 @@ from datasets import Dataset
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lowres.collators.codec import Codec
-from hf_lowres.corpus.columns import Direction, column, directions, texts_by_language
+from hf_lowres.corpus.columns import Direction, column, directions, is_generation, texts_by_language
 from hf_lowres.corpus.ledger import Ledger, drop_rows
 from hf_lowres.errors import InputError
 from hf_lowres.families.loading import load_pretrained
@@ -18,7 +18,7 @@ from hf_lowres.languages.scripts import unspaced_script
 from hf_lowres.recipes.settings import SCRATCH, ModelSettings
 from hf_lowres.vocabulary.draft import SPACE
 from hf_lowres.vocabulary.extend import extend_vocabulary
-from hf_lowres.vocabulary.language import with_languages
+from hf_lowres.vocabulary.language import add_tags, with_languages
 from hf_lowres.vocabulary.remap import remap_by_frequency
 from hf_lowres.vocabulary.report import token_count
 from hf_lowres.vocabulary.scratch import build_from_scratch
@@ -101,18 +101,27 @@ def prepare_model(corpus: Dataset, job: ModelSettings, seed: int, trained: Seque
         if job.trim:
             model, tokenizer = trim_vocabulary(model, tokenizer, corpus)
         logger.info("Vocabulary: %s pieces, %s added, %s kept.", f"{before:,}", f"{added:,}", f"{len(tokenizer):,}")
+    if job.tags:
+        model, tokenizer = add_tags(model, tokenizer, list(texts_by_language(corpus)))
+    if all(source == target for source, target in trained):  # it may be asked to answer in any language of the text
+        trained = [(code, code) for code in texts_by_language(corpus)]
     return with_languages(model, tokenizer, trained, job.like.split(",") if job.like else ())
 
 
 def drop_untrainable(corpus: Dataset, codec: Codec, ledger: Ledger) -> Dataset:
-    """The corpus without the rows that would be cut, or in which the tokenizer would see its own markers."""
+    """The corpus without the rows that would be cut, or in which the tokenizer would see its own markers.
+
+    A task's passage stays, since its end can go.
+    """
     reserved = re.compile("|".join(map(re.escape, [SPACE, *codec.tokenizer.all_special_tokens])))
     room = codec.max_length - 4  # for the special tokens
+
+    cuts_sources = is_generation(corpus)
 
     def fault(text: str, target: bool) -> str | None:
         if reserved.search(text):
             return "holding one of the tokenizer's special tokens"
-        if 4 * len(text) > room and len(codec.encode([text], target)[0]) > room:
+        if (target or not cuts_sources) and 4 * len(text) > room and len(codec.encode([text], target)[0]) > room:
             return f"longer than {room} tokens"
         return None
 

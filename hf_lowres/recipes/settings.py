@@ -39,6 +39,7 @@ class ModelSettings(BaseSettings):
     like: str | None = _setting(None, "known languages that a new language's token starts from, joined by commas")
     pieces: int | None = _setting(None, "the vocabulary size from scratch, or each language's merges with --remap")
     architecture: dict[str, Any] | None = _setting(None, "M2M100Config fields of a model from scratch")
+    tags: bool = _setting(False, "put ZmBART's <fxx><2xx> before each source")
     lowercase: bool = _setting(False, "lower-case all text")
     ascii_fold: bool = _setting(False, "remove diacritics from Latin letters")
 
@@ -52,6 +53,11 @@ class JobSettings(ModelSettings):
     )
     subword_sampling: float = _setting(0.0, "the rate at which training sources are segmented otherwise, as in 0.1")
     noisy_vocabulary: bool = _setting(False, "learn the vocabulary on noised sources too")
+    maml: bool = _setting(False, "meta-train, with each language as a task")
+    inner_steps: int = _setting(2, "MAML's steps of SGD on a support set")
+    inner_learning_rate: float = _setting(1e-5, "their rate")
+    first_order: bool = _setting(False, "leave out MAML's second derivatives")
+    task_examples: int = _setting(8, "rows of each language in a MAML step, half of them for support")
     score_test: bool = _setting(True, "score the test set; switch it off while tuning")
 
 

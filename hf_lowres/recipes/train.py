@@ -2,13 +2,13 @@
 
 import logging
 import os
-from functools import partial
 from typing import Any
 
 import numpy as np
 from datasets import Dataset, DatasetDict
 
 from hf_lowres.collators.codec import Codec
+from hf_lowres.collators.noisy import NoisyCollator
 from hf_lowres.corpus.clean import restyle_corpus
 from hf_lowres.corpus.columns import (
     PAIR_COLUMNS,
@@ -17,6 +17,7 @@ from hf_lowres.corpus.columns import (
     as_parallel,
     directions,
     has_origin,
+    is_generation,
     reverse_corpus,
     take_rows,
 )
@@ -32,7 +33,7 @@ from hf_lowres.recipes.noise import named_noise, with_noised_copy
 from hf_lowres.recipes.prepare import drop_untrainable, prepare_model
 from hf_lowres.recipes.settings import JobSettings
 from hf_lowres.trainers.lowres import LowResTrainer
-from hf_lowres.trainers.noisy import NoisyCollatorTrainer
+from hf_lowres.trainers.maml import MAMLTrainer
 
 logger = logging.getLogger(__name__)
 
@@ -108,13 +109,17 @@ def train_translator(
     if chosen.temperature != 1:
         train = mix_corpora(list(by_direction(train).values()), chosen.temperature, args.seed)
 
-    noisy = partial(NoisyCollatorTrainer, noise=noise, subword_sampling=chosen.subword_sampling)
-    trainer = (noisy if noise or chosen.subword_sampling else LowResTrainer)(
-        model, args, None, train, splits.get("validation"), tokenizer
-    )
+    collator = None
+    if noise or chosen.subword_sampling:
+        collator = NoisyCollator(tokenizer, model, noise, subword_sampling=chosen.subword_sampling)
+    meta = {
+        name: getattr(chosen, name) for name in ("inner_steps", "inner_learning_rate", "first_order", "task_examples")
+    }
+    parts = model, args, collator, train, splits.get("validation"), tokenizer
+    trainer = MAMLTrainer(*parts, **meta) if chosen.maml else LowResTrainer(*parts)
     translator = Translator(model, tokenizer)
     for direction in (pair for split in splits.values() for pair in directions(split)):
-        translator.direction(*direction)  # a held-out direction that cannot work fails now
+        translator.profile.framer(*translator.direction(*direction))  # a held-out direction that cannot work fails now
     trainer.rows_to_translate_afterwards = 0 if test is None else len(test)
     run = Run(
         job.folder,
@@ -128,12 +133,16 @@ def train_translator(
         )  # as the card says
         run.translations = translator.translate_corpus(test, shared=True)
         run.results["test"] = summarize(test, run.translations, seen)
+    run.results["task"] = "generation" if is_generation(seen) else "translation"
+    run.results["trained_languages"] = list(dict.fromkeys(code for pair in trained for code in pair))
     run.results["synthetic"] = int(has_origin(seen, SYNTHETIC).sum())
     used = {
         "adaptive training": run.results["synthetic"] or any(isinstance(n, SpellingVariation) for n in noise),
         "character noise": any(not isinstance(n, SpellingVariation) for n in noise),
         "subword sampling": chosen.subword_sampling,
         "remap": chosen.remap,
+        "zmbart": chosen.tags or "decoder" in (args.freeze or ""),
+        "maml": chosen.maml,
     }
     run.results["methods"] = [name for name, is_used in used.items() if is_used]
     return job.finish(trainer, run, ledger, sizes, command)

@@ -26,6 +26,9 @@ class LowResArguments(Seq2SeqTrainingArguments):
     average_checkpoints: int = 0
     average_of: str = "last"
     lora_rank: int = 0
+    length_penalty: float | None = None
+    freeze: str | None = None
+    train_new_rows: bool = True
     dropout: float | None = None
 
     per_device_train_batch_size: int = 0  # batch by tokens

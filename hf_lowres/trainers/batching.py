@@ -90,7 +90,7 @@ class StepSampler:
                 yield [(row, first_seed + row, False) for row in rows] or [(int(step[0]), 0, True)]
 
 
-class _KeyedRows(torch.utils.data.Dataset):
+class KeyedRows(torch.utils.data.Dataset):
     def __init__(self, corpus: Dataset, collator: Collator) -> None:
         self.corpus, self.collator = corpus, collator
 
@@ -114,5 +114,5 @@ class StepLoader(DataLoader):
 
 def step_loader(corpus: Dataset, collator: Collator, sampler: StepSampler, workers: int = 0) -> StepLoader:
     # With its own generator, starting an epoch leaves the random state alone, and a resumed run stays identical.
-    rows = _KeyedRows(corpus, collator)
+    rows = KeyedRows(corpus, collator)
     return StepLoader(rows, batch_sampler=sampler, collate_fn=dict, num_workers=workers, generator=torch.Generator())

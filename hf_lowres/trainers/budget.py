@@ -46,7 +46,7 @@ def _step_seconds(trainer: "LowResTrainer") -> float:
 
     def step() -> None:
         for batch in itertools.islice(batches, trainer.args.gradient_accumulation_steps):
-            trainer.compute_loss(model, trainer._prepare_inputs(batch), num_items_in_batch=1000).backward()
+            trainer.accumulate_gradients(batch)
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
         model.zero_grad()

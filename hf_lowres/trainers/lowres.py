@@ -28,7 +28,7 @@ from transformers.trainer_utils import EvalLoopOutput, EvalPrediction, TrainOutp
 
 from hf_lowres.collators.codec import Codec
 from hf_lowres.collators.text_pair import IGNORED_LABEL, TextPairCollator
-from hf_lowres.corpus.columns import as_copies, as_parallel, column, directions, group_rows
+from hf_lowres.corpus.columns import as_copies, as_parallel, column, group_rows, is_generation
 from hf_lowres.corpus.split import sample_corpus
 from hf_lowres.errors import InputError
 from hf_lowres.evaluation.corpus_scores import score_directions
@@ -41,8 +41,10 @@ from hf_lowres.trainers.arguments import LowResArguments
 from hf_lowres.trainers.averaging import average_checkpoints, checkpoints_to_average
 from hf_lowres.trainers.batching import StepLoader, StepSampler, estimate_tokens, step_loader
 from hf_lowres.trainers.budget import Deadline, steps_in_budget
-from hf_lowres.trainers.lora import merged, train_new_rows, with_lora
+from hf_lowres.trainers.freezing import describe_training, freeze
+from hf_lowres.trainers.lora import merged, with_lora
 from hf_lowres.trainers.loss import loss_as_forward, summed_loss
+from hf_lowres.trainers.new_rows import NEW_ROWS, NewRows
 from hf_lowres.trainers.optimizers import build_optimizer
 from hf_lowres.trainers.progress import Progress
 from hf_lowres.trainers.setup import model_and_tokenizer, set_directions, set_dropout
@@ -55,6 +57,8 @@ class LowResTrainer(Seq2SeqTrainer):
 
     `compute_metrics` receives translations and references as text, and `predict` returns text.
     """
+
+    usually_frozen = "nothing"
 
     def __init__(
         self,
@@ -92,7 +96,7 @@ class LowResTrainer(Seq2SeqTrainer):
         self._prepare_model(args)
         if args.lora_rank and not isinstance(model, PeftModel):
             model = with_lora(model, args.lora_rank)
-        self.partly_frozen = train_new_rows(self.stock_model) if isinstance(model, PeftModel) else []
+        freeze(self.stock_model, self.codec.family, args.freeze or self.usually_frozen)
         self.clean_collator = TextPairCollator(
             tokenizer, self.stock_model, source_lang=self.languages[0], target_lang=self.languages[1]
         )
@@ -102,10 +106,16 @@ class LowResTrainer(Seq2SeqTrainer):
             collator.fit(train_dataset)
         super().__init__(model, args, collator, train_dataset, eval_dataset, tokenizer, **options)
         self.model_accepts_loss_kwargs = True  # has the labels of a whole step counted
+        self.new_rows = NewRows(self.stock_model, args.train_new_rows)
+        self.trained_weights = describe_training(
+            self.stock_model, len(self.new_rows.ids) * bool(self.new_rows.matrices)
+        )
+        if args.lora_rank or (args.freeze or self.usually_frozen) != "nothing":
+            logger.info("Weights that train: %s.", self.trained_weights)
         self._choose_callbacks()
         if train_dataset is not None:
             longest = int(self.row_tokens[:, 1].max())
-            set_directions(self.stock_model, self.codec, directions(train_dataset), longest, args, self.translates)
+            set_directions(self.stock_model, self.codec, train_dataset, longest, args, self.translates)
 
     def _training_collator(self, given: Any) -> Any:
         return given or self.clean_collator
@@ -129,6 +139,7 @@ class LowResTrainer(Seq2SeqTrainer):
         self.remove_callback(PrinterCallback)
         self.remove_callback(ProgressCallback)
         self.add_callback(Progress)
+        self.add_callback(self.new_rows)
         stops_early = any(isinstance(callback, EarlyStoppingCallback) for callback in self.callback_handler.callbacks)
         if self.args.early_stopping_patience and self.args.load_best_model_at_end and not stops_early:
             self.add_callback(EarlyStoppingCallback(self.args.early_stopping_patience))
@@ -139,10 +150,15 @@ class LowResTrainer(Seq2SeqTrainer):
     def row_tokens(self) -> np.ndarray:
         return estimate_tokens(self.train_dataset, self.data_collator)
 
+    @property
+    def data_seed(self) -> int:
+        return self.args.seed if self.args.data_seed is None else self.args.data_seed
+
     def _sampler(self, tokens: np.ndarray, **batching: int) -> StepSampler:
         args = self.args
-        seed = args.seed if args.data_seed is None else args.data_seed
-        return StepSampler(tokens, seed=seed, process=args.process_index, processes=args.world_size, **batching)
+        return StepSampler(
+            tokens, seed=self.data_seed, process=args.process_index, processes=args.world_size, **batching
+        )
 
     def get_train_dataloader(self) -> StepLoader:
         if self.train_dataset is None:
@@ -193,6 +209,10 @@ class LowResTrainer(Seq2SeqTrainer):
             return loss / (inputs["labels"] != IGNORED_LABEL).sum()
         return loss * self.args.world_size / num_items_in_batch  # processes average their gradients
 
+    def accumulate_gradients(self, inputs: dict[str, Any]) -> Any:
+        """A batch's work outside the training loop, for timing."""
+        self.compute_loss(self.model, self._prepare_inputs(inputs), num_items_in_batch=1000).backward()
+
     def floating_point_ops(self, inputs: dict[str, Any]) -> int:
         return 0  # the stock estimate walks the whole model at every step
 
@@ -206,12 +226,15 @@ class LowResTrainer(Seq2SeqTrainer):
         if self.optimizer is None and self.optimizer_name != "stock":
             name = self.optimizer_name
             scaled = "scaled_adamw" in (name, self.codec.family.optimizer)
-            self.optimizer: Any = build_optimizer(name, self.stock_model, self.args, self.partly_frozen, scaled)
+            self.optimizer: Any = build_optimizer(name, self.stock_model, self.args, scaled)
         return super().create_optimizer(model)
 
     def get_decay_parameter_names(self, model: torch.nn.Module) -> list[str]:
-        exempt = {name for name, weight in model.named_parameters() if any(weight is m for m in self.partly_frozen)}
-        return [name for name in super().get_decay_parameter_names(model) if name not in exempt]
+        return [name for name in super().get_decay_parameter_names(model) if not name.endswith(NEW_ROWS)]
+
+    def _load_optimizer_and_scheduler(self, checkpoint: str | None) -> None:
+        super()._load_optimizer_and_scheduler(checkpoint)
+        self.new_rows.fit_state(self.optimizer)
 
     def _prepare_for_training(self, *arguments: Any) -> Any:
         prepared = super()._prepare_for_training(*arguments)
@@ -222,6 +245,10 @@ class LowResTrainer(Seq2SeqTrainer):
     # The run
 
     def train(self, resume_from_checkpoint: str | bool | None = None, **options: Any) -> TrainOutput:
+        with self.new_rows.attached():
+            return self._train(resume_from_checkpoint, **options)
+
+    def _train(self, resume_from_checkpoint: str | bool | None, **options: Any) -> TrainOutput:
         args, loader = self.args, self.get_train_dataloader()
         steps_in_epoch = len(loader) // args.gradient_accumulation_steps
         if args.learning_rate is None:
@@ -316,7 +343,7 @@ class LowResTrainer(Seq2SeqTrainer):
         if self.translates and not self.args.prediction_loss_only:
             translations, references = self.translate(corpus, self.is_in_train), column(corpus, "target")
             scores = score_directions(corpus, translations)
-            for metric in ("chrf", "bleu"):
+            for metric in ("chrf", "bleu", *["rouge_l"] * is_generation(corpus)):
                 values = {f"{metric}_{name}": entry.value(metric) for name, entry in scores.items()}
                 metrics |= {metric: fmean(values.values())} | (values if len(values) > 1 else {})
             if self.compute_metrics:
@@ -333,7 +360,13 @@ class LowResTrainer(Seq2SeqTrainer):
         folder = Path(output_dir or self.args.output_dir)
         folder.mkdir(parents=True, exist_ok=True)
         if _internal_call and isinstance(self.model, PeftModel):
-            trained = {name: weight.detach() for name, weight in self.model.named_parameters() if weight.requires_grad}
+            changing = {
+                *self.new_rows.matrices,
+                *(weight for weight in self.model.parameters() if weight.requires_grad),
+            }
+            trained = {
+                n: w.detach() for n, w in self.model.named_parameters() if w in changing and not n.endswith(NEW_ROWS)
+            }
             save_file(trained, folder / "model.safetensors")
             return
         (merged(self.model) if isinstance(self.model, PeftModel) else self.model).save_pretrained(folder)

@@ -11,6 +11,7 @@ from transformers import PreTrainedModel, TrainingArguments
 
 from hf_lowres.families.base import vocabulary_matrices
 from hf_lowres.hardware import has_fast_bf16
+from hf_lowres.trainers.new_rows import NEW_ROWS
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 3
@@ -84,16 +85,16 @@ def _rate_factor(weight: Tensor) -> float:
 
 
 def build_optimizer(
-    name: str, model: PreTrainedModel, args: TrainingArguments, undecayed: list[Tensor], scaled: bool = True
+    name: str, model: PreTrainedModel, args: TrainingArguments, scaled: bool = True
 ) -> torch.optim.Optimizer:
     """`scaled_adamw` or `muon`. Each tensor has a group of its own, so that a checkpoint restores its rate."""
-    embeddings, exempt = set(vocabulary_matrices(model)), set(undecayed)
+    embeddings = set(vocabulary_matrices(model))
     hidden = {module.weight for module in model.modules() if isinstance(module, nn.Linear)} - embeddings
     groups = []
-    for weight in model.parameters():
+    for weight_name, weight in model.named_parameters():
         if weight.requires_grad:
             factor = _rate_factor(weight) if scaled else 1.0
-            decay = args.weight_decay / factor if weight.dim() > 1 and weight not in exempt else 0.0
+            decay = args.weight_decay / factor if weight.dim() > 1 and not weight_name.endswith(NEW_ROWS) else 0.0
             muon = name == "muon" and weight in hidden
             groups.append({"params": [weight], "lr": args.learning_rate * factor, "weight_decay": decay, "muon": muon})
     fused = all(weight.device.type in ("cpu", "cuda") for weight in model.parameters())

@@ -7,19 +7,19 @@ from datasets import Dataset
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lowres.collators.codec import Codec
-from hf_lowres.corpus.columns import Direction, column, directions
+from hf_lowres.corpus.columns import column, directions, is_generation
 from hf_lowres.corpus.split import sample_corpus
 from hf_lowres.errors import InputError
 from hf_lowres.families.base import Family
 from hf_lowres.families.loading import load_pretrained
 from hf_lowres.families.notes import ModelNotes
 from hf_lowres.generation.settings import configure_generation
-from hf_lowres.languages.codes import canonical_code
+from hf_lowres.languages.codes import canonical_code, match_code
 from hf_lowres.languages.text import show_characters
 from hf_lowres.trainers import defaults
 from hf_lowres.trainers.arguments import LowResArguments
 from hf_lowres.vocabulary.extend import extend_vocabulary
-from hf_lowres.vocabulary.language import with_languages
+from hf_lowres.vocabulary.language import needs_signal, with_languages
 from hf_lowres.vocabulary.report import lost_characters
 
 logger = logging.getLogger(__name__)
@@ -55,15 +55,15 @@ def set_dropout(model: PreTrainedModel, family: Family, rate: float) -> None:
 def set_directions(
     model: PreTrainedModel,
     codec: Codec,
-    pairs: list[Direction],
+    corpus: Dataset,
     longest_target: int,
     args: LowResArguments,
     translates: bool,
 ) -> None:
     """Record the directions, and make the first one that of a plain `generate`. A pretrained model claims none."""
-    tagged = bool(codec.family.language_tokens(codec.tokenizer))
+    pairs, tagged = directions(corpus), bool(codec.family.language_tokens(codec.tokenizer))
     targets = dict.fromkeys(canonical_code(target) for _, target in pairs)
-    if len(targets) > 1 and not tagged and (translates or any(source != target for source, target in pairs)):
+    if needs_signal(pairs) and not tagged:
         raise InputError(
             f"The corpus has several target languages ({', '.join(targets)}), and this model cannot be told which to "
             "write. Call add_language for each of them first."
@@ -71,13 +71,20 @@ def set_directions(
     for direction in pairs:
         codec.framing(*direction)  # an unknown language fails now, not in the middle of an epoch
     notes = ModelNotes.of(model.config)
-    earlier = [tuple(pair) for pair in notes.directions] if tagged or not pairs else []
+    earlier = (
+        [tuple(pair) for pair in notes.directions]
+        if (tagged or not pairs) and notes.generates == is_generation(corpus)
+        else []
+    )
+    earlier = [pair for pair in earlier if not tagged or match_code(pair[1], codec.framer.languages)]
     known = list(dict.fromkeys([*pairs, *earlier]))
     notes.directions = [list(pair) for pair in known] if translates else []
+    notes.generates = is_generation(corpus)
     notes.lowercase = notes.ascii_fold = False  # that was about other text
     notes.store(model.config)
     if args.generation_config is None:
         length = args.generation_max_length or max(64, round(1.25 * longest_target))
         source, target = known[0] if known else (None, None)
         options = defaults.generation(args.generation_num_beams)
+        options |= {} if args.length_penalty is None else {"length_penalty": args.length_penalty}
         configure_generation(model, codec, source, target, max_length=min(length, codec.max_length), **options)

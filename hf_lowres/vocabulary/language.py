@@ -41,6 +41,26 @@ def add_language(
     return model, draft.build()
 
 
+def add_tags(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, codes: Sequence[str]) -> Pair:
+    """A new model and tokenizer with ZmBART's `<fxx><2xx>`, which then goes before every source in those languages."""
+    draft, relatives = open_draft(model, tokenizer), {}
+    for code in codes:
+        name = [piece for piece in tokenizer.tokenize(language_name(code)) if piece in draft.ids]
+        for tag in (f"<{kind}{canonical_code(code)}>" for kind in "f2"):
+            if tag not in draft.ids:
+                draft, relatives[tag] = draft.with_special(tag), name
+    model = resized(model, draft)
+    mix_rows(model, {draft.ids[tag]: Counter(draft.ids[p] for p in name) for tag, name in relatives.items() if name})
+    scatter_rows(model, [draft.ids[tag] for tag in relatives], 0.3, seed=0)
+    return model, draft.build()
+
+
+def needs_signal(directions: Sequence[Direction]) -> bool:
+    """Whether a source alone leaves it open which language to write."""
+    targets = {canonical_code(target) for _, target in directions}
+    return len(targets) > 1 and any(source != target for source, target in directions)
+
+
 def with_languages(
     model: PreTrainedModel,
     tokenizer: PreTrainedTokenizerBase,
@@ -52,7 +72,7 @@ def with_languages(
     codes = list(dict.fromkeys(target for _, target in directions))
     if family.has_language_codes:
         codes += [source for source, _ in directions]
-    elif len({canonical_code(code) for code in codes}) == 1 and not family.language_tokens(tokenizer):
+    elif not needs_signal(directions) and not family.language_tokens(tokenizer):
         codes = []
     for code in codes:
         if not match_code(code, family.language_tokens(tokenizer)):
