@@ -17,6 +17,7 @@ _EXPORTS = {
     "collators.denoising": ["DenoisingCollator"],
     "collators.noisy": ["CharSpanCollator", "NoisyCollator"],
     "collators.text_pair": ["TextPairCollator"],
+    "corpus.audit": ["audit_corpus"],
     "corpus.avenue": ["AVENUE_CREDIT", "AVENUE_LICENSE", "load_avenue"],
     "corpus.clean": ["clean_corpus"],
     "corpus.columns": ["reverse_corpus"],
@@ -33,11 +34,13 @@ _EXPORTS = {
     "evaluation.classification": ["compare_labels"],
     "evaluation.corpus_scores": ["score_table"],
     "evaluation.metrics": ["Bleu", "Chrf", "ChrfPlusPlus"],
+    "evaluation.ratings": ["summarize_ratings", "write_rating_sheet"],
     "evaluation.scores": ["score"],
     "families.loading": ["load_config", "load_pretrained"],
     "generation.back_translation": ["back_translate"],
     "generation.language_vectors": ["encoder_vectors"],
     "generation.translator": ["Translation", "Translator"],
+    "hub.dataset": ["push_dataset"],
     "hub.upload": ["push_model"],
     "languages.clusters": ["META_XNLG_CLUSTERS", "cluster_languages"],
     "languages.identification": ["LanguageIdentifier"],
@@ -79,6 +82,7 @@ if TYPE_CHECKING:
     from hf_lowres.collators.denoising import DenoisingCollator
     from hf_lowres.collators.noisy import CharSpanCollator, NoisyCollator
     from hf_lowres.collators.text_pair import TextPairCollator
+    from hf_lowres.corpus.audit import audit_corpus
     from hf_lowres.corpus.avenue import AVENUE_CREDIT, AVENUE_LICENSE, load_avenue
     from hf_lowres.corpus.clean import clean_corpus
     from hf_lowres.corpus.columns import reverse_corpus
@@ -95,11 +99,13 @@ if TYPE_CHECKING:
     from hf_lowres.evaluation.classification import compare_labels
     from hf_lowres.evaluation.corpus_scores import score_table
     from hf_lowres.evaluation.metrics import Bleu, Chrf, ChrfPlusPlus
+    from hf_lowres.evaluation.ratings import summarize_ratings, write_rating_sheet
     from hf_lowres.evaluation.scores import score
     from hf_lowres.families.loading import load_config, load_pretrained
     from hf_lowres.generation.back_translation import back_translate
     from hf_lowres.generation.language_vectors import encoder_vectors
     from hf_lowres.generation.translator import Translation, Translator
+    from hf_lowres.hub.dataset import push_dataset
     from hf_lowres.hub.upload import push_model
     from hf_lowres.languages.clusters import META_XNLG_CLUSTERS, cluster_languages
     from hf_lowres.languages.identification import LanguageIdentifier

@@ -7,6 +7,7 @@ import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from posixpath import dirname
 from urllib.parse import unquote, urlsplit
 
 COMMIT = "1" * 40
@@ -31,13 +32,17 @@ class _Handler(BaseHTTPRequestHandler):
         hub.requests.append(path)
         if path in hub.files:
             return self.reply(hub.files[path])
-        found = re.fullmatch(r"(/api/models)?/([^/]+/[^/]+)(?:/(\w+)/?[^/]*/?(.*))?", path)
+        found = re.fullmatch(r"(/api/models|/api/datasets)?(?:/datasets)?/([^/]+/[^/]+)(?:/(\w+)/?[^/]*/?(.*))?", path)
         if not found or found[2] not in hub.repositories:
             return self.reply({}, 404, X_Error_Code="RepoNotFound")
         is_api, name, action, file = found.groups()
         files = hub.repositories[name]
-        if is_api and action == "tree" and not file:
-            return self.reply([{"type": "file", "path": f, "size": len(files[f]), "oid": COMMIT} for f in files])
+        if is_api and action == "tree":
+            entries = [{"type": "file", "path": f, "size": len(files[f]), "oid": COMMIT} for f in files]
+            entries += [{"type": "directory", "path": f, "oid": COMMIT} for f in {dirname(f) for f in files} if f]
+            is_deep = "recursive=true" in self.path.lower()
+            found = [e for e in entries if (e["path"].startswith(file) if is_deep else dirname(e["path"]) == file)]
+            return self.reply(found) if found else self.reply({}, 404, X_Error_Code="EntryNotFound")
         if is_api and action in (None, "revision"):
             siblings = [{"rfilename": file} for file in files]
             return self.reply({"id": name, "sha": COMMIT, "private": name in hub.private, "siblings": siblings})
@@ -53,7 +58,7 @@ class _Handler(BaseHTTPRequestHandler):
             if name not in hub.repositories and request.get("visibility") == "private":
                 hub.private.add(name)
             hub.repositories.setdefault(name, {})
-            return self.reply({"url": f"{hub.url}/{name}"})
+            return self.reply({"url": f"{hub.url}/{'datasets/' * (request.get('type') == 'dataset')}{name}"})
         if "/preupload/" in self.path:
             files = json.loads(body)["files"]
             return self.reply(
@@ -64,8 +69,10 @@ class _Handler(BaseHTTPRequestHandler):
             for entry in map(json.loads, body.splitlines()):
                 if entry["key"] == "file":
                     hub.repositories[name][entry["value"]["path"]] = base64.b64decode(entry["value"]["content"])
+                if entry["key"] == "deletedFile":
+                    del hub.repositories[name][entry["value"]["path"]]
             return self.reply({"commitUrl": f"{hub.url}/{name}/commit/{COMMIT}", "commitOid": COMMIT})
-        return self.reply({})
+        return self.reply([] if "/paths-info/" in self.path else {})
 
 
 @contextmanager

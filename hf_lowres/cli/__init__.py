@@ -4,17 +4,20 @@ import argparse
 from collections.abc import Sequence
 
 from hf_lowres import __version__
-from hf_lowres.cli import back_translate, evaluate, pretrain, push, train, translate, vocab
+from hf_lowres.cli import back_translate, corpus, evaluate, pretrain, push, ratings, serve, train, translate, vocab
 from hf_lowres.cli.script import run_script
 
 _COMMANDS = {
+    "corpus": corpus,
     "train": train,
     "pretrain": pretrain,
     "translate": translate,
     "back-translate": back_translate,
     "evaluate": evaluate,
+    "ratings": ratings,
     "vocab": vocab,
     "push": push,
+    "serve": serve,
 }
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from hf_lowres.corpus.ledger import Ledger
 
-CORPUS_HELP = "tables, or line-aligned files two at a time; bo-zh=FILE gives a file its own languages"
+CORPUS_HELP = "tables, line-aligned files, folders, archives or Hub ids; bo-zh=FILE gives a file its own languages"
 
 
 def add_corpus_flags(parser: argparse.ArgumentParser) -> None:
@@ -44,10 +44,8 @@ def read_corpus(names: list[str], options: argparse.Namespace, ledger: "Ledger |
     )
 
 
-def add_monolingual_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--monolingual", nargs="+", action="extend", default=[], metavar="LANG=FILE", help="plain text, or a table"
-    )
+def add_monolingual_flags(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--monolingual", nargs="+", action="extend", default=[], metavar="LANG=FILE", help=purpose)
     parser.add_argument("--text-column", metavar="NAME", help="the column of a monolingual table to read")
 
 

@@ -12,7 +12,7 @@ from hf_lowres.recipes.settings import PretrainingSettings
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", nargs="*", metavar="CORPUS", help=corpora.CORPUS_HELP)
     parser.add_argument("--output-dir", required=True, metavar="DIR")
-    corpora.add_monolingual_flags(parser)
+    corpora.add_monolingual_flags(parser, "plain text, or a table")
     parser.add_argument("--dictionary", nargs="+", default=[], metavar="FILE", help="word lists, as in en-ln=FILE")
     parser.add_argument("--held-out", nargs="+", metavar="CORPUS", help="validation and test pairs, to be kept out")
     corpora.add_corpus_flags(parser)

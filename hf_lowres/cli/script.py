@@ -66,7 +66,9 @@ def portable_flags(words: Sequence[str], local: Sequence[str] = ()) -> str:
     for word in chain.from_iterable(word.split("=", 1) if word.startswith("--") else [word] for word in words):
         flag = word if word.startswith("--") else flag
         if flag not in left_out:
-            kept.append(Path(word).name if Path(word).is_absolute() else word)
+            label, equals, path = word.rpartition("=")
+            is_local = Path(path).is_absolute() or (os.path.exists(path) and not path.startswith("trainers/"))  # noqa: PTH110
+            kept.append(label + equals + (Path(path).resolve().name if is_local else path))
     return shlex.join([*kept, "--push-to-hub", "REPO"])
 
 

@@ -3,7 +3,14 @@
 import argparse
 import time
 
-from hf_lowres.cli.corpora import CORPUS_HELP, add_corpus_flags, add_monolingual_flags, read_corpus, read_monolingual
+from hf_lowres.cli.corpora import (
+    CORPUS_HELP,
+    add_corpus_flags,
+    add_monolingual_flags,
+    read_corpus,
+    read_dictionaries,
+    read_monolingual,
+)
 from hf_lowres.cli.script import add_settings, chosen_settings, is_main_process
 
 
@@ -12,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output-dir", required=True, metavar="DIR")
     for name in ("validation", "test"):
         parser.add_argument(f"--{name}", nargs="+", metavar="FILE", help="held out from the corpus if not given")
-    add_monolingual_flags(parser)
+    parser.add_argument("--dictionary", nargs="+", default=[], metavar="FILE", help="word lists to train on too")
+    add_monolingual_flags(parser, "text to back-translate, for task adaptive training")
     parser.add_argument("--rounds", type=int, default=1, metavar="N", help="of back-translation, with --monolingual")
     parser.add_argument("--max-sentences", type=int, metavar="N", help="to back-translate in each language")
     parser.add_argument("--synthetic-steps", type=int, metavar="N", help="on the back-translated pairs; else 2 epochs")
@@ -32,7 +40,8 @@ def run(options: argparse.Namespace) -> None:
 
     settings, ledger = chosen_settings(options, options.others), Ledger()
     style = {name: settings.get(name, False) for name in ("lowercase", "ascii_fold")}
-    corpus = clean_corpus(read_corpus(options.corpus, options, ledger), ledger=ledger, **style)
+    parts = [read_corpus(options.corpus, options, ledger), *read_dictionaries(options, ledger)]
+    corpus = clean_corpus(concatenate(parts), ledger=ledger, **style)
     given = {
         name: restyle_corpus(read_corpus(files, options, ledger), **style)
         for name, files in (("validation", options.validation), ("test", options.test))
@@ -50,4 +59,4 @@ def run(options: argparse.Namespace) -> None:
             print(score_table(results["test"]))
         elif "validation" in results:
             print("Validation chrF {chrf:.1f}, BLEU {bleu:.1f}".format(**results["validation"]))
-        print(f"The model and its card are in {options.output_dir}")
+        print(f"The model, its card and report.html are in {options.output_dir}")

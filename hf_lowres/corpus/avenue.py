@@ -11,7 +11,7 @@ from datasets import DatasetDict
 from hf_lowres.corpus.avenue_download import SPLIT_LISTS, TRANSCRIPTS, download_avenue
 from hf_lowres.corpus.columns import from_columns, reverse_corpus
 from hf_lowres.corpus.ledger import Ledger
-from hf_lowres.corpus.load import PathLike
+from hf_lowres.corpus.sources import PathLike
 from hf_lowres.corpus.split import drop_overlaps
 from hf_lowres.corpus.textfile import read_lines
 from hf_lowres.errors import InputError

@@ -48,6 +48,11 @@ def take_rows(corpus: Dataset, indices: np.ndarray) -> Dataset:
     return from_table(to_table(corpus.select(indices, keep_in_memory=True)))
 
 
+def filter_rows(corpus: Dataset, kept: np.ndarray) -> Dataset:
+    """Unlike `take_rows`, this holds no second copy of the whole table on the way."""
+    return from_table(to_table(corpus).filter(pa.array(kept, pa.bool_())))
+
+
 def with_constant(corpus: Dataset, name: str, value: str) -> Dataset:
     table = to_table(corpus)
     others = table.drop_columns([name] if name in table.column_names else [])

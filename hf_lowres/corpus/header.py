@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from hf_lowres.corpus.localization import FAULT, SOURCE_IS, TARGET_IS
 from hf_lowres.corpus.tables import Row
 from hf_lowres.errors import InputError
 from hf_lowres.languages.codes import names_language
@@ -11,12 +12,15 @@ from hf_lowres.languages.text import normalize_text
 
 _HEADER_DEPTH = 10  # titles and notes may stand above the header
 _USUAL_NAMES = {
-    "source": ("source", "src"),
-    "target": ("target", "tgt", "trg"),
+    "source": ("source", "src", "source text", "source_text", "sourcestring"),
+    "target": ("target", "tgt", "trg", "target text", "target_text", "targetstring"),
     "source_lang": ("source_lang",),
     "target_lang": ("target_lang",),
     "group": ("group",),
     "origin": ("origin",),
+    "source_is": (SOURCE_IS,),
+    "target_is": (TARGET_IS,),
+    "fault": (FAULT,),
 }
 
 
@@ -69,7 +73,7 @@ def find_layout(path: Path, rows: list[Row], languages: dict[str, str | None], n
             if len(cells[1 - position].split()) <= 3:
                 positions[other[role]] = sides[other[role]] = 1 - position
         if len(set(sides.values())) == 2 and named.keys() <= positions.keys():
-            return Layout(positions, index + 1, max(used_width(cells), width), cells)
+            return Layout(positions, index + 1, max(used_width(cells), width), cells if number else [])
     number, cells = rows[first]
     if (
         named

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from datasets import Dataset
 
-from hf_lowres.corpus.columns import column, take_rows
+from hf_lowres.corpus.columns import filter_rows, to_table
 from hf_lowres.corpus.writing import write_json_lines
 
 logger = logging.getLogger(__name__)
@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 class DroppedRow:
     place: str
     reason: str
+    source: str = field(default="", compare=False)
+    target: str = field(default="", compare=False)
 
 
 @dataclass
@@ -33,8 +35,8 @@ class Ledger:
     def kept(self) -> int:
         return self.read - len(self.dropped)
 
-    def drop(self, place: str, reason: str) -> None:
-        self.dropped.append(DroppedRow(place, reason))
+    def drop(self, place: str, reason: str, source: str = "", target: str = "") -> None:
+        self.dropped.append(DroppedRow(place, reason, source, target))
 
     def reasons(self) -> dict[str, int]:
         return dict(Counter(row.reason for row in self.dropped).most_common())
@@ -59,11 +61,12 @@ def accounting(ledger: Ledger | None) -> Iterator[Ledger]:
 
 def drop_rows(corpus: Dataset, reasons: Sequence[str | None], ledger: Ledger | None) -> Dataset:
     """The corpus without the rows that have a reason."""
-    dropped = [(index, reason) for index, reason in enumerate(reasons) if reason]
-    if not dropped:
+    kept = np.fromiter((not reason for reason in reasons), bool, len(reasons))
+    if kept.all():
         return corpus
-    places = column(corpus, "place") if "place" in corpus.column_names else None
+    rows = to_table(filter_rows(corpus, ~kept)).to_pylist()
     with accounting(ledger) as account:
-        for index, reason in dropped:
-            account.drop((places and places[index]) or f"row {index + 1}", reason)
-    return take_rows(corpus, np.delete(np.arange(len(corpus)), [index for index, _ in dropped]))
+        for index, row in zip(np.flatnonzero(~kept).tolist(), rows, strict=True):
+            texts = row.get("source") or row.get("text") or "", row.get("target") or ""
+            account.drop(row.get("place") or f"row {index + 1}", str(reasons[index]), *texts)
+    return filter_rows(corpus, kept)

@@ -1,6 +1,5 @@
 """`load_monolingual`: files to a corpus of `text` and `lang`."""
 
-import os
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -9,10 +8,11 @@ from datasets import Dataset
 
 from hf_lowres.corpus.header import used_width
 from hf_lowres.corpus.ledger import Ledger, accounting
-from hf_lowres.corpus.load import PathLike, load_corpus
+from hf_lowres.corpus.load import load_corpus
+from hf_lowres.corpus.sources import PathLike, opened
 from hf_lowres.corpus.spool import batches, spool_rows
-from hf_lowres.corpus.tables import READERS
-from hf_lowres.corpus.textfile import existing_file, read_lines
+from hf_lowres.corpus.tables import READERS, read_table
+from hf_lowres.corpus.textfile import read_lines
 from hf_lowres.errors import InputError
 from hf_lowres.languages.codes import canonical_code, names_language
 from hf_lowres.languages.sentences import split_sentences
@@ -25,7 +25,7 @@ def _texts(path: Path, lang: str, column: str | None, encoding: str) -> Iterator
     if path.suffix.lower() not in READERS:
         yield from enumerate(read_lines(path, encoding), 1)
         return
-    rows = (row for row in READERS[path.suffix.lower()](path, encoding) if used_width(row[1]))
+    rows = read_table(path, encoding)
     head = []
     for number, cells in rows:
         labels = [normalize_text(cell).casefold() for cell in cells]
@@ -57,20 +57,19 @@ def load_monolingual(
     ledger: Ledger | None = None,
 ) -> Dataset:
     """A row for each line of plain text, or each cell of a table's text column. It may be larger than memory."""
-    paths = [existing_file(name) for name in ([files] if isinstance(files, str | os.PathLike) else files)]
     canonical_code(lang)
 
-    def rows(account: Ledger) -> Iterator[tuple[str, str]]:
+    def rows(paths: list[Path], account: Ledger) -> Iterator[tuple[str, str]]:
         for path in paths:
             for _, raw in _texts(path, lang, text_column, encoding):
                 if text := normalize_text(raw.replace("\ufeff", "")):
                     account.read += 1
                     yield text, lang
 
-    with accounting(ledger) as account:
-        corpus = spool_rows(["text", "lang"], rows(account))
-    if not len(corpus):
-        raise InputError(f"{', '.join(map(str, paths))}: there is no text.")
+    with opened(files) as sources, accounting(ledger) as account:
+        corpus = spool_rows(["text", "lang"], rows(sources.files, account))
+        if not len(corpus):
+            raise InputError(f"{sources.files[0]}: there is no text.")
     return corpus
 
 

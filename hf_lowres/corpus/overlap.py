@@ -4,28 +4,28 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from datasets import Dataset
 
-from hf_lowres.corpus.columns import column, directions, to_table
+from hf_lowres.corpus.arrays import sentence_hashes
+from hf_lowres.corpus.columns import column, directions
+from hf_lowres.corpus.spool import batches
 from hf_lowres.languages.codes import canonical_code
-
-
-def sentence_keys(texts: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Texts in lower case, without punctuation or spaces. An apostrophe stays, since it is often a letter."""
-    texts = pc.utf8_lower(pc.utf8_normalize(texts.cast(pa.large_string()), "NFC"))
-    texts = pc.replace_substring_regex(texts, "[’‘ʼ´`ꞌ]", "'")
-    texts = pc.replace_substring_regex(texts, r"[^\p{L}\p{M}\p{N}\p{S}']+", "")
-    return pc.replace_substring(texts, "ς", "σ")
 
 
 def sentence_ids(corpora: Sequence[Dataset]) -> list[np.ndarray]:
     """For each corpus, an array of shape (rows, 2) in which the same sentence always has the same number."""
-    tables = [to_table(corpus.select_columns(["source", "target"])) for corpus in corpora]
-    chunks = [chunk.cast(pa.large_string()) for table in tables for side in table.columns for chunk in side.chunks]
-    keys = sentence_keys(pa.chunked_array(chunks, pa.large_string()).fill_null(""))
-    ids = keys.combine_chunks().dictionary_encode().indices.to_numpy()
-    ends = np.cumsum([2 * len(table) for table in tables])
+    sides = (
+        batch[side]
+        for corpus in corpora
+        for side in ("source", "target")
+        for batch in batches(corpus.select_columns(side))
+    )
+    ids = (
+        pa.array(np.concatenate([np.zeros(0, np.uint64), *map(sentence_hashes, sides)]))
+        .dictionary_encode()
+        .indices.to_numpy()
+    )
+    ends = np.cumsum([2 * len(corpus) for corpus in corpora])
     return [part.reshape(2, -1).T for part in np.split(ids, ends[:-1])]
 
 

@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 from datasets import Dataset
-from xxhash import xxh3_64_intdigest
 
+from hf_lowres.corpus.arrays import sentence_hashes
 from hf_lowres.corpus.columns import PAIR_COLUMNS
-from hf_lowres.corpus.overlap import sentence_keys
 from hf_lowres.corpus.spool import batches
 from hf_lowres.languages.sentences import split_sentences
 from hf_lowres.languages.text import restyle
@@ -29,12 +28,6 @@ def fingerprint(corpora: Iterable[Dataset]) -> str:
                 digest.update(("\n" * bool(number) + "\n".join(map(str, batch[name].to_pylist()))).encode())
             digest.update(b"\0")
     return digest.hexdigest()[:16]
-
-
-def sentence_hashes(texts: Sequence[str]) -> np.ndarray:
-    """The same number for texts that differ only in case and punctuation."""
-    keys = sentence_keys(pa.chunked_array([texts], pa.string())).cast(pa.large_binary()).to_pylist()
-    return np.fromiter(map(xxh3_64_intdigest, keys), np.uint64, len(keys))
 
 
 def _with_parts(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

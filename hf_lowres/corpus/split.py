@@ -9,7 +9,16 @@ from datasets import Dataset, DatasetDict
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from hf_lowres.corpus.columns import DICTIONARY, SYNTHETIC, as_parallel, column, directions, has_origin, take_rows
+from hf_lowres.corpus.columns import (
+    DICTIONARY,
+    SYNTHETIC,
+    as_parallel,
+    column,
+    directions,
+    filter_rows,
+    has_origin,
+    take_rows,
+)
 from hf_lowres.corpus.ledger import Ledger, drop_rows
 from hf_lowres.corpus.mix import concatenate
 from hf_lowres.corpus.overlap import overlapping, sentence_ids
@@ -64,7 +73,8 @@ def _choose(units: np.ndarray, sizes: dict[str, int], seed: int, barred: np.ndar
     """Whole units for each held-out split, as row masks."""
     counts = np.bincount(units)
     counts[units[barred]] = 0
-    free = [unit for unit in np.random.default_rng(seed).permutation(len(counts)).tolist() if counts[unit]]
+    free = np.random.default_rng(seed).permutation(len(counts))
+    free = free[counts[free] > 0]
     masks = {}
     for name, size in sizes.items():
         chosen, room = [], size
@@ -74,9 +84,8 @@ def _choose(units: np.ndarray, sizes: dict[str, int], seed: int, barred: np.ndar
             if counts[unit] <= room + size // 4:
                 chosen.append(unit)
                 room -= counts[unit]
-        masks[name] = np.isin(units, chosen or sorted(free, key=counts.__getitem__)[:1])
-        taken = set(units[masks[name]].tolist())
-        free = [unit for unit in free if unit not in taken]
+        masks[name] = np.isin(units, chosen or free[np.argsort(counts[free], kind="stable")[:1]])
+        free = free[~np.isin(free, units[masks[name]])]
     return masks
 
 
@@ -99,7 +108,7 @@ def split_corpus(
     """
     corpus = as_parallel(corpus)
     if (is_extra := has_origin(corpus, (*SYNTHETIC, DICTIONARY))).any() and not is_extra.all():
-        real, extra = (take_rows(corpus, np.flatnonzero(rows)) for rows in (~is_extra, is_extra))
+        real, extra = (filter_rows(corpus, rows) for rows in (~is_extra, is_extra))
         made = split_corpus(real, validation=validation, test=test, seed=seed, parent=parent, ledger=ledger)
         extra = drop_overlaps(extra, [made[name] for name in made if name != "train"], "also in a held-out set", ledger)
         return DatasetDict(made, train=concatenate([made["train"], extra]))
@@ -125,9 +134,9 @@ def split_corpus(
         if (unseen := int((~barred).sum())) < sum(sizes.values()) and barred.any():
             sizes = {name: max(1, size * unseen // sum(sizes.values())) for name, size in sizes.items()}
         masks = _choose(_units(corpus), sizes, seed, barred)
-        train = take_rows(corpus, np.flatnonzero(~np.any(list(masks.values()), axis=0)))
+        train = filter_rows(corpus, ~np.any(list(masks.values()), axis=0))
         for name, mask in masks.items():
-            held_out = take_rows(corpus, np.flatnonzero(mask))
+            held_out = filter_rows(corpus, mask)
             if "group" in corpus.column_names:
                 held_out = drop_overlaps(held_out, [train, *splits.values()], "also in another split", ledger)
             splits[name] = held_out

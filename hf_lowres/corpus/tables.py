@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
+from hf_lowres.corpus.localization import po_records, tmx_records, xliff_records
 from hf_lowres.corpus.spool import batched
 from hf_lowres.corpus.textfile import MAX_LINE_CHARACTERS, read_lines
 from hf_lowres.errors import InputError
@@ -106,10 +106,6 @@ def json_records(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
         yield from enumerate(value, 1) if isinstance(value, list) else [(line, value)]
 
 
-def read_json(path: Path, encoding: str) -> Iterator[Row]:
-    return _named_rows(path, json_records(path, encoding))
-
-
 def read_parquet(path: Path, encoding: str) -> Iterator[Row]:
     from pyarrow import ArrowInvalid, parquet
 
@@ -136,35 +132,26 @@ def read_workbook(path: Path, encoding: str) -> Iterator[Row]:
     return ((number, [_cell(value) for value in row]) for rows in tables.values() for number, row in enumerate(rows, 1))
 
 
-def read_tmx(path: Path, encoding: str) -> Iterator[Row]:
-    """Rows are numbered by translation unit. Formatting codes inside a segment are left out."""
-
-    def text_of(element: ElementTree.Element) -> str:
-        inner = ((text_of(child) if child.tag == "hi" else "") + (child.tail or "") for child in element)
-        return (element.text or "") + "".join(inner)
-
-    def unit_record(unit: ElementTree.Element) -> dict[str, str]:
-        return {
-            variant.get("{http://www.w3.org/XML/1998/namespace}lang") or variant.get("lang", ""): text_of(segment)
-            for variant in unit.iterfind("{*}tuv")
-            for segment in variant.iterfind("{*}seg")
-        }
-
-    try:
-        root = ElementTree.parse(path).getroot()
-    except ElementTree.ParseError as error:
-        raise InputError(f"{path}:{error.position[0]}: not valid XML ({error}).") from None
-    return _named_rows(path, enumerate(map(unit_record, root.iterfind(".//{*}tu")), 1))
+def _of_records(records: Callable[[Path, str], Iterable[tuple[int, Any]]]) -> Callable[[Path, str], Iterator[Row]]:
+    return lambda path, encoding: _named_rows(path, records(path, encoding))
 
 
 READERS: dict[str, Callable[[Path, str], Iterator[Row]]] = {
     ".tsv": read_tsv,
     ".csv": read_csv,
-    ".jsonl": read_json,
-    ".json": read_json,
+    ".jsonl": _of_records(json_records),
+    ".json": _of_records(json_records),
     ".parquet": read_parquet,
     ".xlsx": read_workbook,
     ".xls": read_workbook,
     ".ods": read_workbook,
-    ".tmx": read_tmx,
+    ".tmx": _of_records(tmx_records),
+    ".xliff": _of_records(xliff_records),
+    ".xlf": _of_records(xliff_records),
+    ".po": _of_records(po_records),
 }
+
+
+def read_table(path: Path, encoding: str) -> Iterator[Row]:
+    """The rows that are not blank. A file with no known ending is tab-separated."""
+    return (row for row in READERS.get(path.suffix.lower(), read_tsv)(path, encoding) if any(map(str.strip, row[1])))

@@ -1,6 +1,5 @@
 """Generation tasks as corpora whose source and target are in one language."""
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
@@ -11,12 +10,11 @@ from datasets import Dataset
 
 from hf_lowres.corpus.columns import PAIR_COLUMNS
 from hf_lowres.corpus.ledger import Ledger, accounting
-from hf_lowres.corpus.load import PathLike
 from hf_lowres.corpus.monolingual import documents
 from hf_lowres.corpus.seen import Sentences
+from hf_lowres.corpus.sources import PathLike, Sources, opened
 from hf_lowres.corpus.spool import spool_rows
-from hf_lowres.corpus.tables import READERS, json_records
-from hf_lowres.corpus.textfile import existing_file
+from hf_lowres.corpus.tables import json_records, read_table
 from hf_lowres.errors import InputError, require_choice
 from hf_lowres.languages.codes import canonical_code
 from hf_lowres.languages.text import joined, normalize_text
@@ -42,7 +40,7 @@ def _window(passage: str, centre: int, size: int | None) -> str:
 
 
 def _articles(path: Path, task: str, named: dict[str, str | None], encoding: str) -> Iterator[Example]:
-    rows = (row for row in READERS.get(path.suffix.lower(), READERS[".tsv"])(path, encoding) if "".join(row[1]).strip())
+    rows = read_table(path, encoding)
     wanted = [
         [name.casefold()] if name else usual
         for name, usual in zip(named.values(), (_ARTICLE, _TARGETS[task]), strict=True)
@@ -122,10 +120,9 @@ def load_task(
     """
     require_choice("task", task, (*_TARGETS, "question", "distractor"))
     canonical_code(lang)
-    paths = [existing_file(name) for name in ([files] if isinstance(files, str | os.PathLike) else files)]
 
-    def rows(account: Ledger) -> Iterator[tuple[str | None, ...]]:
-        for path in paths:
+    def rows(sources: Sources, account: Ledger) -> Iterator[tuple[str | None, ...]]:
+        for path in sources.files:
             found = _examples(path, task, {"source": source_column, "target": target_column}, encoding)
             for place, leads, passage, centre, target, group in found:
                 account.read += 1
@@ -134,12 +131,12 @@ def load_task(
                 if all(source) and target:
                     yield SEPARATOR.join(source), target, lang, lang, task, passage, group
                 else:
-                    account.drop(place, "with an empty side")
+                    account.drop(sources.shown(place), "with an empty side")
 
-    with accounting(ledger) as account:
-        corpus = spool_rows([*PAIR_COLUMNS, "task", "passage", "group"], rows(account))
-    if not len(corpus):
-        raise InputError(f"{', '.join(map(str, paths))}: there is no whole example.")
+    with opened(files) as sources, accounting(ledger) as account:
+        corpus = spool_rows([*PAIR_COLUMNS, "task", "passage", "group"], rows(sources, account))
+        if not len(corpus):
+            raise InputError(f"{sources.files[0]}: there is no whole example.")
     return corpus
 
 

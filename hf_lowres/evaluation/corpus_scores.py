@@ -84,16 +84,39 @@ def signatures(summary: dict[str, Any]) -> list[tuple[str, str]]:
     )
 
 
-def comparison_table(systems: Mapping[str, Mapping[str, Scores]]) -> str:
+def comparison_table(
+    systems: Mapping[str, Mapping[str, Scores]],
+    metrics: Sequence[str] = ("bleu", "chrf"),
+    off_target: Mapping[tuple[str, str], float | None] | None = None,
+) -> str:
     """Each system's scores by direction, and its gain over the first system that has the direction."""
-    rows = [["Direction", "System", "BLEU", "chrF", "BLEU gain", "chrF gain"]]
+    labels, rates = (
+        [ALL_METRICS[metric] for metric in metrics],
+        {k: v for k, v in (off_target or {}).items() if v is not None},
+    )
+    rows = [["Direction", "System", *labels, *(f"{label} gain" for label in labels), *["Off-target"] * bool(rates)]]
     for direction in dict.fromkeys(direction for scores in systems.values() for direction in scores):
         found = {name: scores[direction] for name, scores in systems.items() if direction in scores}
         first = next(iter(found.values()))
         for name, scores in found.items():
-            gains = ["" if scores is first else str(scores.compare(first, metric)) for metric in ("bleu", "chrf")]
-            rows.append([direction, name, scores.describe("bleu"), scores.describe("chrf"), *gains])
+            gains = ["" if scores is first else str(scores.compare(first, metric)) for metric in metrics]
+            rate = [f"{rates[direction, name]:.1f}%" if (direction, name) in rates else ""]
+            rows.append([direction, name, *map(scores.describe, metrics), *gains, *rate * bool(rates)])
     return markdown_table(rows)
+
+
+def compare_outputs(corpus: Dataset, outputs: Mapping[str, Sequence[str]], summaries: Mapping[str, Any]) -> str:
+    """The comparison of systems on one test set, with copying the source and the off-target rates."""
+    systems = {
+        name: score_directions(corpus, texts)
+        for name, texts in {**outputs, "copy the source": column(corpus, "source")}.items()
+    }
+    rates = {
+        (way, name): entry.get("off_target")
+        for name in summaries
+        for way, entry in summaries[name]["directions"].items()
+    }
+    return comparison_table(systems, ("rouge_l", "bleu") if is_generation(corpus) else ("bleu", "chrf"), rates)
 
 
 def zero_shot_table(test: Dataset, systems: Mapping[str, Sequence[str]], trained: Collection[str]) -> str:

@@ -18,10 +18,11 @@ from accelerate.utils import broadcast_object_list
 from datasets import Dataset
 from tqdm import tqdm
 
+from hf_lowres.corpus.arrays import first_appearances, sentence_hashes
 from hf_lowres.corpus.columns import BACK_TRANSLATED, FORWARD_TRANSLATED, PAIR_COLUMNS, as_parallel, column, row_kinds
 from hf_lowres.corpus.ledger import Ledger, accounting
 from hf_lowres.corpus.monolingual import as_sentences
-from hf_lowres.corpus.seen import HELD_OUT_FILE, Sentences, fingerprint, sentence_hashes
+from hf_lowres.corpus.seen import HELD_OUT_FILE, Sentences, fingerprint
 from hf_lowres.corpus.spool import batched, cells, spool_rows
 from hf_lowres.corpus.writing import write_corpus
 from hf_lowres.errors import InputError
@@ -55,8 +56,7 @@ def _other_language(translator: Translator, lang: str, into: str | None) -> str:
 def _screened(sentences: Dataset, held_out: Sentences, most: int | None) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The rows to translate in a fixed random order, and the others by their reason."""
     hashes = np.concatenate([sentence_hashes(batch) for batch in batched(cells(sentences, "text"))])
-    repeated = np.ones(len(sentences), bool)
-    repeated[np.unique(hashes, return_index=True)[1]] = False
+    repeated = ~first_appearances(hashes)
     excluded = held_out.holds_rows(sentences)
     order = np.random.default_rng(0).permutation(np.flatnonzero(~excluded & ~repeated))
     languages, surplus = row_kinds(sentences, ["lang"])[1][order], np.zeros(len(order), bool)

@@ -9,10 +9,11 @@ from pathlib import Path
 import xxhash
 from huggingface_hub import constants
 
+from hf_lowres import __version__
 from hf_lowres.generation.profile import PROFILE_FILE, Profile
 from hf_lowres.generation.spelling import Speller
 
-_LAYOUT = 1  # raise it when what is cached changes
+_LAYOUT = 1  # raise it when what is cached changes between releases
 _MOST_KEPT = 8
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 _OTHER_FILES = ("*config.json", "*token*.json", "*vocab.*", "merges.txt", "*.spm", "*.model")
@@ -35,7 +36,7 @@ def _entry(name: str, precision: str) -> Path | None:
     folder = model_folder(name)
     if folder is None or not any(any(folder.glob(pattern)) for pattern in _WEIGHTS):
         return None
-    digest = xxhash.xxh3_128(f"{_LAYOUT} {version('ctranslate2')} {precision}".encode())
+    digest = xxhash.xxh3_128(f"{_LAYOUT} {__version__} {version('ctranslate2')} {precision}".encode())
     for path in sorted({path for pattern in (*_WEIGHTS, *_OTHER_FILES) for path in folder.glob(pattern)}):
         digest.update(path.name.encode())
         with path.open("rb") as file:

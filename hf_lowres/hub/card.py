@@ -27,6 +27,7 @@ _PIPELINES = {
     "text-classification": "text-classification",
 }
 _TITLES = {
+    "translation": "Translation",
     "pretraining": "Pretrained",
     "generation": "Generation",
     "fill-mask": "Adapted encoder",
@@ -62,7 +63,7 @@ def _as_text(text: object) -> str:
     return re.sub(r"[\\`*_\[\]<>|#&~$]", r"\\\g<0>", " ".join(str(text).split()))
 
 
-def _usage(codec: Codec, directions: list[list[str]]) -> dict[str, Any]:
+def _usage(codec: Codec, directions: list[Any]) -> dict[str, Any]:
     """What a snippet in plain transformers needs. `plain` says that the tokenizer frames a source by itself."""
     framings = {f"{source}-{target}": codec.framing(source, target) for source, target in directions}
     first = next(iter(framings.values()))
@@ -122,19 +123,22 @@ def write_card(
     tokenizer: PreTrainedTokenizerBase,
     results: dict[str, Any],
     command: str | None,
-) -> None:
-    """Write `README.md`. It quotes no sentence of the corpus."""
+) -> str:
+    """Write `README.md`, and return its title. It quotes no sentence of the corpus."""
     notes, task = ModelNotes.of(model.config), results["task"]
     languages = results.get("languages") or list(dict.fromkeys(code for pair in notes.directions for code in pair))
     title = f"{_TITLES.get(task)}: {', '.join(map(language_name, languages))}".removesuffix(": ")
     values: dict[str, Any] = {"validation": {}, "test": None, "synthetic": 0, **results, "usage": None}
-    if task == "translation":
+    if task == "translation" and notes.directions:
         title = ", ".join(f"{language_name(source)} to {language_name(target)}" for source, target in notes.directions)
     if task in ("translation", "generation"):
         pairs = notes.directions + [
             name.split("-") for name in results.get("test", {}).get("directions", ()) if name.count("-") == 1
         ]
-        values |= {"usage": _usage(Codec(tokenizer, model), pairs), "beams": model.generation_config.num_beams or 1}
+        values |= {
+            "usage": _usage(Codec(tokenizer, model), pairs or [[None, None]]),
+            "beams": model.generation_config.num_beams or 1,
+        }
         if "test" in results:
             values |= {"table": score_table(results["test"]), "signatures": signatures(results["test"])}
     values |= {
@@ -144,3 +148,4 @@ def write_card(
         "citations": [CITATIONS[name] for name in results["methods"]],
     }
     (folder / "README.md").write_text(render("card.md.jinja", _metadata(title, languages, results), **values), "utf-8")
+    return title

@@ -1,9 +1,12 @@
 """Uploads: private unless asked, and of named files only."""
 
 import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatch
 from pathlib import Path
 
-from huggingface_hub import CommitOperationAdd, HfApi
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
 from hf_lowres.errors import InputError, first_line
 
@@ -13,6 +16,7 @@ _ARTEFACTS = (
     *("tokenizer.json", "tokenizer_config.json", "added_tokens.json", "special_tokens_map.json"),
     *("vocab.json", "source.spm", "target.spm", "sentencepiece.bpe.model"),
 )
+_CONVERTED = "ctranslate2"
 
 
 def artefacts(folder: Path) -> list[Path]:
@@ -20,20 +24,67 @@ def artefacts(folder: Path) -> list[Path]:
     return [path for pattern in _ARTEFACTS for path in sorted(folder.glob(pattern))]
 
 
-def push_model(folder: str | os.PathLike[str], repo_id: str, *, private: bool = True, token: str | None = None) -> str:
-    """Upload a model with its tokenizer, card and results, and return its address."""
-    files = artefacts(Path(folder))
-    if not any(file.suffix == ".safetensors" for file in files):
-        raise InputError(f"{folder} holds no model.")
+def upload(
+    files: Mapping[str, Path],
+    replaced: Sequence[str],
+    repo_id: str,
+    kind: str,
+    private: bool,
+    token: str | None,
+    dry_run: bool,
+) -> str:
+    """One commit, which also removes the repository's other files that match `replaced`."""
+    if dry_run:
+        lines = (f"{path.stat().st_size:>14,}  {name}" for name, path in files.items())
+        return "\n".join([f"These would go to {repo_id}, {'privately' if private else 'in public'}:", *lines])
     api = HfApi(token=token)
     try:
-        url = api.create_repo(repo_id, private=private, exist_ok=True)
-        is_refused = private and not api.model_info(url.repo_id).private
-        if not is_refused:
-            operations = [CommitOperationAdd(file.name, file) for file in files]
-            api.create_commit(url.repo_id, operations, commit_message="Upload the model")
+        url = api.create_repo(repo_id, private=private, repo_type=kind, exist_ok=True)
+        info = api.repo_info(url.repo_id, repo_type=kind)
+        if not (is_refused := private and not info.private):
+            present = (file.rfilename for file in info.siblings or ())
+            stale = [name for name in present if name not in files and any(fnmatch(name, own) for own in replaced)]
+            operations = [*map(CommitOperationDelete, stale), *map(CommitOperationAdd, files, files.values())]
+            api.create_commit(url.repo_id, operations, commit_message=f"Upload the {kind}", repo_type=kind)  # type: ignore[arg-type]
     except Exception as error:  # each HTTP client has errors of its own
-        raise InputError(f"Cannot upload to {repo_id}: {first_line(error)} The model is safe in {folder}.") from None
+        raise InputError(f"Cannot upload to {repo_id}: {first_line(error)} Nothing here has changed.") from None
     if is_refused:
         raise InputError(f"{repo_id} is public, so nothing was uploaded. To publish there, give --public.")
     return str(url)
+
+
+def _local(name: str | os.PathLike[str], token: str | None) -> Path:
+    if Path(name).exists():
+        return Path(name)
+    try:
+        return Path(HfApi(token=token).snapshot_download(str(name), allow_patterns=list(_ARTEFACTS)))
+    except Exception as error:
+        raise InputError(f"Cannot find {name} as a folder or on the Hub: {first_line(error)}") from None
+
+
+def push_model(
+    folder: str | os.PathLike[str],
+    repo_id: str,
+    *,
+    private: bool = True,
+    token: str | None = None,
+    ctranslate2: bool = False,
+    dry_run: bool = False,
+) -> str:
+    """Upload a model with its tokenizer, card and results, and return its address, or with `dry_run` the files."""
+    local = _local(folder, token)
+    files = {path.name: path for path in artefacts(local)}
+    if not any(name.endswith(".safetensors") for name in files):
+        raise InputError(f"{folder} holds no model.")
+    with tempfile.TemporaryDirectory() as converted:
+        if ctranslate2:
+            from hf_lowres.generation.cache import export
+            from hf_lowres.generation.conversion import ConversionError
+
+            try:
+                export(str(local), Path(converted))
+            except ConversionError as error:
+                raise InputError(f"CTranslate2 cannot run {folder}: {error}") from None
+            files |= {f"{_CONVERTED}/{path.name}": path for path in sorted(Path(converted).iterdir())}
+        replaced = [*(name for name in _ARTEFACTS if name != "README.md"), f"{_CONVERTED}/*"]
+        return upload(files, replaced, repo_id, "model", private, token, dry_run)

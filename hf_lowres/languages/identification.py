@@ -76,6 +76,10 @@ class LanguageIdentifier:
             )
         return [self.languages[index] for index in self._scores(texts).argmax(1)]
 
+    def leaning(self, texts: Sequence[str], first: str, second: str) -> np.ndarray:
+        """How much likelier each text is in the first language than in the second."""
+        return _margins(self._scores(texts), self.languages.index(second), [self.languages.index(first)])
+
     def _rivals(self, lang: str) -> tuple[int, float, list[int]] | None:
         code = match_code(lang, self._limits)
         return (self.languages.index(code), *self._limits[code]) if code and self._limits[code][1] else None

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from hf_lowres.corpus.tables import READERS
+from hf_lowres.corpus.tables import read_table
 from hf_lowres.corpus.textfile import existing_file, read_lines
 from hf_lowres.errors import InputError, first_line
 from hf_lowres.languages.codes import canonical_code, long_code
@@ -44,11 +44,7 @@ def read_vectors(file: str | os.PathLike[str], encoding: str = "utf-8") -> Vecto
                 )
             )
         else:
-            rows = [
-                row
-                for row in READERS.get(path.suffix.lower(), READERS[".tsv"])(path, encoding)
-                if "".join(row[1]).strip()
-            ]
+            rows = list(read_table(path, encoding))
     except (AttributeError, TypeError, json.JSONDecodeError):
         raise InputError(f"{path}: expected a list of numbers under each language's code.") from None
     for number, (code, *cells) in rows:

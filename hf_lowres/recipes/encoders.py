@@ -9,11 +9,12 @@ import numpy as np
 import transformers as hf
 from datasets import Dataset, DatasetDict
 
+from hf_lowres.corpus.arrays import first_appearances, sentence_hashes
 from hf_lowres.corpus.clean import damage
 from hf_lowres.corpus.columns import column
 from hf_lowres.corpus.ledger import Ledger, drop_rows
 from hf_lowres.corpus.monolingual import as_sentences
-from hf_lowres.corpus.seen import Sentences, sentence_hashes
+from hf_lowres.corpus.seen import Sentences
 from hf_lowres.corpus.split import sample_corpus
 from hf_lowres.errors import InputError, first_line
 from hf_lowres.evaluation.classification import f1_scores, f1_summary
@@ -112,8 +113,7 @@ def _disjoint(splits: DatasetDict, job: Job[EncoderSettings], ledger: Ledger) ->
         texts = column(splits[name], "text")
         faults = {"also in a held-out set": Sentences.of(kept.values()).holds(texts)}
         if name == "train":
-            first = np.unique(sentence_hashes(texts), return_index=True)[1]
-            faults["repeating an earlier text"] = ~np.isin(range(len(texts)), first)
+            faults["repeating an earlier text"] = ~first_appearances(sentence_hashes(texts))
         else:
             faults["that the parent was trained on"] = job.seen_by_parent.holds(texts)
         reasons = [damage([text]) or next((f for f in faults if faults[f][at]), None) for at, text in enumerate(texts)]

@@ -8,6 +8,7 @@ from typing import Any
 
 from hf_lowres.corpus.seen import HELD_OUT_FILE, SEEN_FILE
 from hf_lowres.errors import InputError
+from hf_lowres.evaluation.report import REPORT_FILE
 from hf_lowres.files import replacing
 from hf_lowres.hub.upload import artefacts
 from hf_lowres.trainers.budget import BUDGET_FILE
@@ -16,7 +17,7 @@ from hf_lowres.trainers.checkpoints import list_checkpoints
 FORMAT = 1
 SETTINGS_FILE, RESULTS_FILE = "settings.json", "results.json"
 DROPPED_FILE, TRANSLATIONS_FILE = "dropped.jsonl", "test_translations.jsonl"
-_RECORDS = (SETTINGS_FILE, BUDGET_FILE, DROPPED_FILE, TRANSLATIONS_FILE)
+_RECORDS = (SETTINGS_FILE, BUDGET_FILE, DROPPED_FILE, TRANSLATIONS_FILE, REPORT_FILE)
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
@@ -37,7 +38,13 @@ def _checkpoints(folder: Path) -> list[Path]:
 
 def remove_model(folder: Path) -> None:
     """Make way for another model, so that no file of the earlier one is taken for part of it."""
-    for stale in [*artefacts(folder), folder / TRANSLATIONS_FILE, folder / SEEN_FILE, folder / HELD_OUT_FILE]:
+    for stale in [
+        *artefacts(folder),
+        folder / TRANSLATIONS_FILE,
+        folder / REPORT_FILE,
+        folder / SEEN_FILE,
+        folder / HELD_OUT_FILE,
+    ]:
         stale.unlink(missing_ok=True)
 
 

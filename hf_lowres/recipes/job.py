@@ -9,24 +9,24 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Generic
 
-import transformers
 from datasets import Dataset
 from transformers import Trainer
 
-from hf_lowres import __version__
+from hf_lowres.corpus.audit import Audit
 from hf_lowres.corpus.columns import column
 from hf_lowres.corpus.ledger import Ledger
 from hf_lowres.corpus.seen import HELD_OUT_FILE, Sentences, fingerprint
 from hf_lowres.corpus.textfile import read_lines
 from hf_lowres.corpus.writing import write_json_lines
 from hf_lowres.errors import InputError
+from hf_lowres.evaluation.report import write_report
 from hf_lowres.families.notes import ModelNotes
-from hf_lowres.hardware import describe_hardware, use_all_cores
-from hf_lowres.hub.card import describe_parent, write_card
-from hf_lowres.hub.citations import CITATIONS
+from hf_lowres.hardware import use_all_cores
+from hf_lowres.hub.card import write_card
 from hf_lowres.recipes import folder as output
 from hf_lowres.recipes.settings import SCRATCH, ModelSettings, Settings, split_settings
 from hf_lowres.trainers.arguments import LowResArguments
+from hf_lowres.trainers.results import complete_results, training_results
 
 logger = logging.getLogger(__name__)
 
@@ -39,36 +39,6 @@ class Run:
     results: dict[str, Any]
     test: Dataset | None = None
     translations: list[str] = field(default_factory=list)
-
-
-def _training_results(trainer: Trainer, seconds: float) -> dict[str, Any]:
-    args, state = trainer.args, trainer.state
-    curve = [
-        {"step": entry["step"]}
-        | {
-            name[5:]: round(entry[name], 3)
-            for name in entry
-            if name.startswith(("eval_loss", "eval_chrf", "eval_bleu", "eval_rouge", "eval_weighted", "eval_macro"))
-        }
-        for entry in state.log_history
-        if "eval_loss" in entry
-    ]
-    best = next((point for point in curve if point["step"] == state.best_global_step), curve[-1] if curve else None)
-    train = {
-        "seconds": round(seconds, 1),
-        "steps": state.global_step,
-        "epochs": round(state.epoch, 2),
-        "optimizer": getattr(trainer, "optimizer_name", "stock"),
-        "learning_rate": args.learning_rate,
-        "lora_rank": args.lora_rank,
-        "averaged_steps": getattr(trainer, "averaged_steps", []),
-        "precision": "bf16" if args.bf16 else "fp16" if args.fp16 else "fp32",
-        "hardware": describe_hardware(args.device),
-        "processes": args.world_size,
-        "seed": args.seed,
-        "curve": [{"step": e["step"], "loss": round(e["loss"], 3)} for e in state.log_history if "loss" in e],
-    }
-    return {"train": train} | ({"validation": {**best, "curve": curve}} if best else {})
 
 
 class Job(Generic[Settings]):
@@ -134,7 +104,7 @@ class Job(Generic[Settings]):
         trainer.accelerator.wait_for_everyone()
         training_started = time.monotonic()
         trainer.train(self.checkpoint)
-        results = _training_results(trainer, time.monotonic() - training_started)
+        results = training_results(trainer, time.monotonic() - training_started)
         if self.args.should_save:
             output.remove_model(self.folder)
             sentences.save(self.folder)
@@ -143,21 +113,22 @@ class Job(Generic[Settings]):
         trainer.accelerator.wait_for_everyone()
         return results
 
-    def finish(self, trainer: Trainer, run: Run, ledger: Ledger, sizes: dict[str, int], command: str | None) -> Run:
-        """Write the card, and last the results, which mark the job as finished."""
+    def finish(
+        self,
+        trainer: Trainer,
+        run: Run,
+        ledger: Ledger,
+        sizes: dict[str, int],
+        command: str | None,
+        audit: Audit | None = None,
+    ) -> Run:
+        """Write the card and the report, and last the results, which mark the job as finished."""
         settings, results, model = self.settings, run.results, getattr(trainer, "stock_model", trainer.model)
         results["train"]["examples"] = sizes["train"]
         results["corpus"] = {"read": ledger.read, **sizes, "dropped": ledger.reasons()}
         results["corpus"] |= {"license": settings.data_license, "credit": settings.data_credit}
-        results["parent"] = None if settings.parent == SCRATCH else describe_parent(settings.parent)
-        own = [results["train"]["optimizer"], *["lora"] * bool(self.args.lora_rank), *results.get("methods", ())]
-        results["methods"] = [
-            name for name in CITATIONS if name in (*own, *(results["parent"] or {}).get("methods", ()))
-        ]
         results.setdefault("task", "translation")
-        parameters = sum(weight.numel() for name, weight in model.named_parameters() if "lora_" not in name)
-        results["model"] = {"parameters": parameters, "pieces": len(trainer.processing_class)}
-        results["versions"] = {"hf_lowres": __version__, "transformers": transformers.__version__}
+        complete_results(results, trainer, None if settings.parent == SCRATCH else settings.parent)
         results["seconds"] = round(time.monotonic() - self.started, 1)
         if self.args.should_save:
             if run.test is not None:
@@ -167,7 +138,8 @@ class Job(Generic[Settings]):
                 write_json_lines(
                     self.folder / output.TRANSLATIONS_FILE, (dict(zip(names, row, strict=True)) for row in rows)
                 )
-            write_card(self.folder, model, trainer.processing_class, results, command)
+            title = write_card(self.folder, model, trainer.processing_class, results, command)
+            write_report(self.folder, title, results, run.test, run.translations, audit)
             output.write_json(self.folder / output.RESULTS_FILE, results)
         trainer.accelerator.wait_for_everyone()
         return run

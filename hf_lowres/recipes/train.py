@@ -4,11 +4,11 @@ import logging
 import os
 from typing import Any
 
-import numpy as np
 from datasets import Dataset, DatasetDict
 
 from hf_lowres.collators.codec import Codec
 from hf_lowres.collators.noisy import NoisyCollator
+from hf_lowres.corpus.audit import audit_corpus
 from hf_lowres.corpus.clean import restyle_corpus
 from hf_lowres.corpus.columns import (
     PAIR_COLUMNS,
@@ -16,26 +16,32 @@ from hf_lowres.corpus.columns import (
     as_copies,
     as_parallel,
     directions,
+    filter_rows,
     has_origin,
     is_generation,
     reverse_corpus,
-    take_rows,
 )
 from hf_lowres.corpus.ledger import Ledger, drop_rows
 from hf_lowres.corpus.mix import by_direction, concatenate, mix_corpora
-from hf_lowres.corpus.split import drop_overlaps
+from hf_lowres.corpus.split import drop_overlaps, sample_corpus
 from hf_lowres.errors import InputError
-from hf_lowres.evaluation.corpus_scores import summarize
+from hf_lowres.evaluation.corpus_scores import score_directions, summarize
+from hf_lowres.evaluation.scores import ALL_METRICS
 from hf_lowres.generation.translator import Translator
+from hf_lowres.noise.base import TextNoise
 from hf_lowres.noise.spelling import SpellingVariation
 from hf_lowres.recipes.job import Job, Run
 from hf_lowres.recipes.noise import named_noise, with_noised_copy
 from hf_lowres.recipes.prepare import drop_untrainable, prepare_model
-from hf_lowres.recipes.settings import JobSettings
+from hf_lowres.recipes.settings import SCRATCH, JobSettings
+from hf_lowres.recipes.vocabulary_report import vocabulary_figures
 from hf_lowres.trainers.lowres import LowResTrainer
 from hf_lowres.trainers.maml import MAMLTrainer
+from hf_lowres.vocabulary.surgery import Pair
 
 logger = logging.getLogger(__name__)
+
+_PARENT_ROWS, _AUDITED_ROWS = 100, 10_000  # for the report, which must not take long
 
 
 def _ready(splits: DatasetDict, job: Job[JobSettings], ledger: Ledger) -> DatasetDict:
@@ -63,8 +69,66 @@ def _ready(splits: DatasetDict, job: Job[JobSettings], ledger: Ledger) -> Datase
 
 def _in_both_directions(corpus: Dataset) -> Dataset:
     """Synthetic rows stay as they are, since one side may be tagged."""
-    real = take_rows(corpus, np.flatnonzero(~has_origin(corpus, SYNTHETIC)))
+    real = filter_rows(corpus, ~has_origin(corpus, SYNTHETIC))
     return concatenate([corpus, reverse_corpus(real)])
+
+
+def _texts_to_spell(corpus: Dataset, more: Dataset | None, noise: list[TextNoise], job: Job[JobSettings]) -> Dataset:
+    chosen = job.settings
+    if chosen.noisy_vocabulary:
+        corpus = with_noised_copy(corpus, noise, job.args.seed)
+    if more is None:
+        return corpus
+    more = restyle_corpus(as_copies(more), chosen.lowercase, chosen.ascii_fold)
+    parts = [corpus, more, *[reverse_corpus(more)] * chosen.both_directions]
+    return concatenate([part.select_columns(list(PAIR_COLUMNS)) for part in parts])
+
+
+def _trainer(pair: Pair, splits: DatasetDict, noise: list[TextNoise], job: Job[JobSettings]) -> LowResTrainer:
+    (model, tokenizer), chosen, train, collator = pair, job.settings, splits["train"], None
+    if chosen.temperature != 1:
+        train = mix_corpora(list(by_direction(train).values()), chosen.temperature, job.args.seed)
+    if noise or chosen.subword_sampling:
+        collator = NoisyCollator(tokenizer, model, noise, subword_sampling=chosen.subword_sampling)
+    meta = {
+        name: getattr(chosen, name) for name in ("inner_steps", "inner_learning_rate", "first_order", "task_examples")
+    }
+    parts = model, job.args, collator, train, splits.get("validation"), tokenizer
+    trainer = MAMLTrainer(*parts, **meta) if chosen.maml else LowResTrainer(*parts)
+    translator = Translator(model, tokenizer)
+    for direction in (pair for split in splits.values() for pair in directions(split)):
+        translator.profile.framer(*translator.direction(*direction))  # a held-out direction that cannot work fails now
+    return trainer
+
+
+def _before_training(
+    trainer: LowResTrainer, test: Dataset | None, job: Job[JobSettings], text: Dataset
+) -> dict[str, Any]:
+    """The report's figures on the parent."""
+    parent = None if job.settings.parent == SCRATCH else job.settings.parent
+    found: dict[str, Any] = {"vocabulary": vocabulary_figures(parent, trainer.processing_class, text)}
+    if parent and test is not None:
+        sample = sample_corpus(test, _PARENT_ROWS)
+        scores = score_directions(sample, trainer.translate(sample, quick=True))
+        found["parent"] = {"test": {direction: own.to_dict(ALL_METRICS) for direction, own in scores.items()}}
+    return found
+
+
+def _what_was_done(train: Dataset, noise: list[TextNoise], job: Job[JobSettings]) -> dict[str, Any]:
+    chosen, synthetic = job.settings, int(has_origin(train, SYNTHETIC).sum())
+    used = {
+        "adaptive training": synthetic or any(isinstance(kind, SpellingVariation) for kind in noise),
+        "character noise": any(not isinstance(kind, SpellingVariation) for kind in noise),
+        "subword sampling": chosen.subword_sampling,
+        "remap": chosen.remap,
+        "zmbart": chosen.tags or "decoder" in (job.args.freeze or ""),
+    }
+    return {
+        "task": "generation" if is_generation(train) else "translation",
+        "trained_languages": list(dict.fromkeys(code for pair in directions(train) for code in pair)),
+        "synthetic": synthetic,
+        "methods": [name for name, is_used in used.items() if is_used],
+    }
 
 
 def train_translator(
@@ -95,54 +159,23 @@ def train_translator(
         return job.finished_run(finished, test)
 
     noise, text = named_noise(chosen.noise), widen(splits["train"])
-    text = with_noised_copy(text, noise, args.seed) if chosen.noisy_vocabulary else text
-    trained = directions(text)
-    if also_spell is not None:
-        more = restyle_corpus(widen(as_copies(also_spell)), chosen.lowercase, chosen.ascii_fold)
-        text = concatenate([part.select_columns(list(PAIR_COLUMNS)) for part in (text, more)])
-    model, tokenizer = prepare_model(text, chosen, args.seed, trained)
-    splits["train"] = seen = drop_untrainable(splits["train"], Codec(tokenizer, model), ledger)
+    model, tokenizer = prepare_model(_texts_to_spell(text, also_spell, noise, job), chosen, args.seed, directions(text))
+    splits["train"] = train = drop_untrainable(splits["train"], Codec(tokenizer, model), ledger)
     sizes = {name: len(split) for name, split in splits.items()}
     logger.info("Pairs: %s.", ", ".join(f"{size:,} {name}" for name, size in sizes.items()))
-    splits = DatasetDict({name: widen(split) for name, split in splits.items()})
-    train = splits["train"]
-    if chosen.temperature != 1:
-        train = mix_corpora(list(by_direction(train).values()), chosen.temperature, args.seed)
+    audit = None if is_generation(train) else audit_corpus(train.select(range(min(len(train), _AUDITED_ROWS))))
+    if audit and audit.ledger.dropped:
+        logger.info("Doubtful, but kept: %s. `hf-lowres corpus` can drop them.", audit.ledger.summary())
 
-    collator = None
-    if noise or chosen.subword_sampling:
-        collator = NoisyCollator(tokenizer, model, noise, subword_sampling=chosen.subword_sampling)
-    meta = {
-        name: getattr(chosen, name) for name in ("inner_steps", "inner_learning_rate", "first_order", "task_examples")
-    }
-    parts = model, args, collator, train, splits.get("validation"), tokenizer
-    trainer = MAMLTrainer(*parts, **meta) if chosen.maml else LowResTrainer(*parts)
-    translator = Translator(model, tokenizer)
-    for direction in (pair for split in splits.values() for pair in directions(split)):
-        translator.profile.framer(*translator.direction(*direction))  # a held-out direction that cannot work fails now
+    trainer = _trainer((model, tokenizer), DatasetDict({n: widen(split) for n, split in splits.items()}), noise, job)
     trainer.rows_to_translate_afterwards = 0 if test is None else len(test)
-    run = Run(
-        job.folder,
-        job.train(trainer, ledger, [seen], [split for name, split in splits.items() if name != "train"]),
-        test,
-    )
+    results = _before_training(trainer, test, job, text) | _what_was_done(train, noise, job)
+    held_out = [split for name, split in splits.items() if name != "train"]
+    run = Run(job.folder, results | job.train(trainer, ledger, [train], held_out), test)
     if test is not None:
         logger.info("Translating %s test sentences.", f"{len(test):,}")
-        translator = Translator.from_pretrained(
-            job.folder, device=str(args.device), engine="transformers"
-        )  # as the card says
+        # What was saved, with the engine that the card's own code uses.
+        translator = Translator.from_pretrained(job.folder, device=str(args.device), engine="transformers")
         run.translations = translator.translate_corpus(test, shared=True)
-        run.results["test"] = summarize(test, run.translations, seen)
-    run.results["task"] = "generation" if is_generation(seen) else "translation"
-    run.results["trained_languages"] = list(dict.fromkeys(code for pair in trained for code in pair))
-    run.results["synthetic"] = int(has_origin(seen, SYNTHETIC).sum())
-    used = {
-        "adaptive training": run.results["synthetic"] or any(isinstance(n, SpellingVariation) for n in noise),
-        "character noise": any(not isinstance(n, SpellingVariation) for n in noise),
-        "subword sampling": chosen.subword_sampling,
-        "remap": chosen.remap,
-        "zmbart": chosen.tags or "decoder" in (args.freeze or ""),
-        "maml": chosen.maml,
-    }
-    run.results["methods"] = [name for name, is_used in used.items() if is_used]
-    return job.finish(trainer, run, ledger, sizes, command)
+        run.results["test"] = summarize(test, run.translations, train)
+    return job.finish(trainer, run, ledger, sizes, command, audit)

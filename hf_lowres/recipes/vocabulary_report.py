@@ -1,8 +1,15 @@
-"""A vocabulary before and after surgery, as text."""
+"""A vocabulary before and after surgery."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
+from datasets import Dataset
+from transformers import PreTrainedTokenizerBase
+
+from hf_lowres.corpus.columns import directions, texts_by_language
+from hf_lowres.corpus.split import sample_corpus
 from hf_lowres.evaluation.corpus_scores import markdown_table
+from hf_lowres.families.loading import load_config, load_tokenizer
 from hf_lowres.languages.text import show_characters
 from hf_lowres.vocabulary.report import Loss, vocabulary_report
 from hf_lowres.vocabulary.surgery import Pair
@@ -35,3 +42,19 @@ def before_and_after(
                 if losses := getattr(report, kind):
                     notes.append(f"{name}, {kind} {when}: {_examples(losses)}")
     return "\n\n".join([markdown_table(rows), *notes])
+
+
+def vocabulary_figures(parent: str | None, tokenizer: PreTrainedTokenizerBase, corpus: Dataset) -> dict[str, Any]:
+    """For the report: how the parent's tokenizer and the model's spell a sample of the corpus."""
+    texts, written = texts_by_language(sample_corpus(corpus, 1000)), {target for _, target in directions(corpus)}
+
+    def figures(tokenizer: PreTrainedTokenizerBase) -> dict[str, float]:
+        found: dict[str, float] = {"Pieces": len(tokenizer)}
+        for code, own in texts.items():
+            report = vocabulary_report(tokenizer, own, code in written)
+            found[f"{code}: tokens a word"] = round(report.tokens_per_word, 2)
+            found[f"{code}: characters lost"] = len(report.unknown) + len(report.rewritten)
+        return found
+
+    before = {"before": figures(load_tokenizer(parent, load_config(parent)))} if parent else {}
+    return before | {"after": figures(tokenizer)}

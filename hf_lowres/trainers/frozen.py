@@ -10,3 +10,4 @@ class FrozenDecoderTrainer(LowResTrainer):
     """
 
     usually_frozen = "embeddings,decoder"
+    methods: tuple[str, ...] = ("zmbart",)

@@ -28,13 +28,14 @@ from transformers.trainer_utils import EvalLoopOutput, EvalPrediction, TrainOutp
 
 from hf_lowres.collators.codec import Codec
 from hf_lowres.collators.text_pair import IGNORED_LABEL, TextPairCollator
-from hf_lowres.corpus.columns import as_copies, as_parallel, column, group_rows, is_generation
+from hf_lowres.corpus.columns import as_copies, as_parallel, column, directions, group_rows, is_generation
 from hf_lowres.corpus.split import sample_corpus
 from hf_lowres.errors import InputError
 from hf_lowres.evaluation.corpus_scores import score_directions
 from hf_lowres.families.notes import ModelNotes
 from hf_lowres.generation.translator import Translator
 from hf_lowres.hardware import keep_freed_memory, use_all_cores
+from hf_lowres.hub.card import write_card
 from hf_lowres.hub.upload import push_model
 from hf_lowres.trainers import defaults
 from hf_lowres.trainers.arguments import LowResArguments
@@ -47,6 +48,7 @@ from hf_lowres.trainers.loss import loss_as_forward, summed_loss
 from hf_lowres.trainers.new_rows import NEW_ROWS, NewRows
 from hf_lowres.trainers.optimizers import build_optimizer
 from hf_lowres.trainers.progress import Progress
+from hf_lowres.trainers.results import complete_results, training_results
 from hf_lowres.trainers.setup import model_and_tokenizer, set_directions, set_dropout
 
 logger = logging.getLogger(__name__)
@@ -59,6 +61,7 @@ class LowResTrainer(Seq2SeqTrainer):
     """
 
     usually_frozen = "nothing"
+    methods: tuple[str, ...] = ()  # to cite on the card
 
     def __init__(
         self,
@@ -379,7 +382,26 @@ class LowResTrainer(Seq2SeqTrainer):
         self.save_model()
         if not self.is_world_process_zero():
             return None
+        if not Path(self.args.output_dir, "README.md").exists() and self.train_dataset is not None:
+            self.create_model_card()
         return push_model(self.args.output_dir, repo_id, private=private, token=token or self.args.hub_token)
+
+    def create_model_card(self, license: str | None = None, dataset: str | None = None, **_: Any) -> None:
+        """Write `README.md`. `license` and `dataset` are the corpus's licence and credit."""
+        seconds, size = sum(entry.get("train_runtime", 0) for entry in self.state.log_history), len(self.train_dataset)
+        task = (
+            "pretraining"
+            if not self.translates
+            else "generation"
+            if is_generation(self.train_dataset)
+            else "translation"
+        )
+        corpus = {"read": size, "train": size, "validation": 0, "dropped": {}, "license": license, "credit": dataset}
+        results = training_results(self, seconds) | {"task": task, "corpus": corpus}
+        results["train"]["examples"] = size
+        results["languages"] = list(dict.fromkeys(code for pair in directions(self.train_dataset) for code in pair))
+        complete_results(results, self, self.stock_model.name_or_path)
+        write_card(Path(self.args.output_dir), self.stock_model, self.processing_class, results, None)
 
     def _load_best_model(self) -> None:
         self.accelerator.wait_for_everyone()

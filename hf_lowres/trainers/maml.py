@@ -32,6 +32,8 @@ class MAMLTrainer(FrozenDecoderTrainer):
     Each step takes `task_examples` rows of every language, half for each set, and sums the query gradients.
     """
 
+    methods = ("zmbart", "maml")
+
     def __init__(
         self,
         *arguments: Any,
