@@ -26,6 +26,7 @@ SYSTEMS = {
 }
 FIXED_VOCABULARY = {"noisy_vocabulary": False, "new_tokens": 0, "trim": False, "batch_tokens": 1500}
 TRAINING = {"batch_tokens": 2500, "dropout": 0.0, "eval_strategy": "no", "save_strategy": "no", "score_test": False}
+TRAINING |= {"parent": "scratch"}
 
 
 def flores(data, split, sentences=None):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from hf_lowres.errors import InputError
 
@@ -24,9 +24,9 @@ def replacing(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
         draft.unlink(missing_ok=True)
 
 
-def claim_folder(folder: Path) -> FileLock:
-    """A lock that lasts until it is released or this process ends."""
-    lock = FileLock(folder / ".lock")
+def claim_folder(folder: Path) -> BaseFileLock:
+    """A lock that lasts until it is released or this process ends. It keeps out other processes only."""
+    lock = FileLock(folder.resolve() / ".lock", is_singleton=True)
     try:
         lock.acquire(timeout=0)
     except Timeout:

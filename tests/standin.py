@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from posixpath import dirname
@@ -27,7 +28,18 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(body)
 
+    def is_faulty(self, request):
+        """Repositories named like fault-500/model or fault-hang/model get that for an answer."""
+        fault = re.search(r"fault-(\w+)", request)
+        if fault and fault[1] == "hang":
+            time.sleep(3)
+        elif fault:
+            self.reply({}, int(fault[1]))
+        return bool(fault)
+
     def do_GET(self):
+        if self.is_faulty(self.path):
+            return None
         hub, path = self.server, unquote(urlsplit(self.path).path)
         hub.requests.append(path)
         if path in hub.files:
@@ -53,6 +65,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         hub, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
         if self.path == "/api/repos/create":
+            if self.is_faulty(body.decode()):
+                return None
             request = json.loads(body)
             name = f"{request['organization']}/{request['name']}"
             if name not in hub.repositories and request.get("visibility") == "private":

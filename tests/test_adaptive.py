@@ -172,7 +172,9 @@ def test_masked_logits_alone_give_the_stock_loss(encoder, tmp_path):
     batch = hf.DataCollatorForLanguageModeling(tokenizer, mlm_probability=0.5)(
         [tokenizer("el perro come pan"), tokenizer("la casa")]
     )
-    trainer = EncoderTrainer(model, hf.TrainingArguments(tmp_path, use_cpu=True))
+    trainer = EncoderTrainer(
+        model, lowres.LowResArguments(str(tmp_path), eval_strategy="no", label_smoothing_factor=0, bf16=False)
+    )
     assert torch.allclose(trainer.compute_loss(model, dict(batch)), model(**batch).loss)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 from hf_lowres.languages.text import normalize_text
 
-Texts = pa.Array | pa.ChunkedArray
+Texts: TypeAlias = pa.Array | pa.ChunkedArray
 # Any other text is NFC with single spaces already.
 _MAY_CHANGE = r"[^\x20-\x7E\xA1-\x{2FF}\x{2010}-\x{2027}]|  |^ | $"
 _UNSEEN = np.uint32(0xFFFFFFFF)
@@ -56,8 +57,8 @@ def sentence_hashes(texts: Texts | Sequence[str]) -> np.ndarray:
 
     An apostrophe counts, since it is often a letter.
     """
-    texts = normalized(texts if isinstance(texts, Texts) else pa.array(texts, pa.string()))
-    points = np.frombuffer("\n".join([*texts.to_pylist(), ""]).encode("utf-32-le"), np.uint32)
+    lines = normalized(texts if isinstance(texts, Texts) else pa.array(texts, pa.string())).to_pylist()
+    points = np.frombuffer("\n".join([*lines, ""]).encode("utf-32-le"), np.uint32)
     table = _character_keys()
     table[ord("\n")] = ord("\n")  # it ends each text
     keys = table.take(points)

@@ -67,11 +67,9 @@ def _notes(name: str, code: str | None, texts: list[str], places: list[str]) -> 
     notes = []
     if code and (found := main_script(texts)) and (usual := usual_script(code)) and found != usual:
         notes.append(f"The {name} is in {found} script, not {language_name(code)}'s {usual}. Are the columns swapped?")
-    if mixed := [
-        (at, found) for at, text in enumerate(texts) if not text.isascii() and (found := _MIXED_WORD.search(text))
-    ]:
+    if mixed := [at for at, text in enumerate(texts) if not text.isascii() and _MIXED_WORD.search(text)]:
         notes.append(
-            f"{len(mixed):,} {name}s mix look-alike letters of two scripts in a word (first at {places[mixed[0][0]]})."
+            f"{len(mixed):,} {name}s mix look-alike letters of two scripts in a word (first at {places[mixed[0]]})."
         )
     if len(apostrophes := Counter(_APOSTROPHE.findall("\n".join(texts)))) > 1:
         kinds = ", ".join(f"{mark} U+{ord(mark):04X} {count:,} times" for mark, count in apostrophes.most_common())

@@ -88,7 +88,9 @@ class Sources:
 
         try:
             if not constants.HF_HUB_OFFLINE:
-                dataset_info(repository, timeout=10)  # unlike a download, this does not retry for minutes
+                dataset_info(
+                    repository, timeout=constants.HF_HUB_ETAG_TIMEOUT
+                )  # unlike a download, this does not retry for minutes
             rows = datasets.load_dataset(repository, config, split=split or "train")
         except Exception as error:  # each HTTP client has errors of its own
             raise InputError(f"{name}: no such file or folder, nor a Hub data set ({first_line(error)})") from None

@@ -129,7 +129,8 @@ def zero_shot_table(test: Dataset, systems: Mapping[str, Sequence[str]], trained
     by_language = {name.split("-")[-1]: rows for name, rows in _rows_by_direction(test).items()}
     by_language = {code: rows for code, rows in by_language.items() if code not in trained} or by_language
     judged = {code: rows for code, rows in by_language.items() if identifier.off_target([], code) is not None}
-    every, first = [row for rows in by_language.values() for row in rows], None
+    every = [row for rows in by_language.values() for row in rows]
+    first: Any = None
     header = ["System", "ROUGE-L", "BLEU", "ROUGE-L gain"]
     table = [header + [*(f"Off-target {code}" for code in judged), "Off-target", "Change", "Code-mixed"] * bool(judged)]
     for name, outputs in systems.items():

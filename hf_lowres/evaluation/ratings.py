@@ -44,9 +44,10 @@ def write_rating_sheet(
     """Write a workbook for raters, and beside it the key to its rows, which they must not see."""
     if (path := Path(path)).suffix != ".xlsx":
         raise InputError(f"{path}: a rating sheet's name must end in .xlsx.")
-    for file in (path, key_path(path)):
-        refuse_to_overwrite(file, overwrite)
-    chance, sources, rows, key = Random(seed), column(corpus, "source"), [], {}
+    for written in (path, key_path(path)):
+        refuse_to_overwrite(written, overwrite)
+    chance, sources, key = Random(seed), column(corpus, "source"), {}
+    rows: list[list[str]] = []
     distracts = "task" in corpus.column_names and "distractor" in column(corpus, "task")
     criteria = [name for name in CRITERIA if name != ("Correctness" if distracts else "Distractibility")]
     for row in chance.sample(range(len(sources)), min(sentences, len(sources))):

@@ -78,7 +78,7 @@ def _by_length(test: Dataset, translations: Sequence[str]) -> list[dict[str, Any
     quarters = np.searchsorted(np.quantile(lengths, [0.25, 0.5, 0.75]), lengths)
     found = []
     for rows in (np.flatnonzero(quarters == quarter) for quarter in np.unique(quarters)):
-        scores = score([translations[row] for row in rows], [references[row] for row in rows])
+        scores = score([translations[row] for row in rows.tolist()], [references[row] for row in rows])
         found.append({"range": (lengths[rows].min(), lengths[rows].max()), "rows": len(rows), "scores": scores})
     return found
 

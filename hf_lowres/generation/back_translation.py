@@ -123,12 +123,15 @@ def back_translate(
         return order[number * CHUNK_SENTENCES : (number + 1) * CHUNK_SENTENCES]
 
     def translated(number: int) -> list[tuple[int, str, str | None]]:
-        rows, found = sentences.select(chunk(number), keep_in_memory=True), []
+        rows = sentences.select(chunk(number), keep_in_memory=True)
+        found: list[tuple[int, str, str | None]] = []
         texts, languages = column(rows, "text"), column(rows, "lang")
         for lang, target in targets.items():
             if own := [at for at in range(len(texts)) if languages[at] == lang]:
-                options = decoding | {"split": False, "scored": False, "seed": decoding.get("seed", 0) + number}
-                done = translator.translate_in_detail([texts[at] for at in own], lang, target, **options)
+                options: dict[str, Any] = decoding | {"seed": decoding.get("seed", 0) + number}
+                done = translator.translate_in_detail(
+                    [texts[at] for at in own], lang, target, split=False, scored=False, **options
+                )
                 found += zip(own, (entry.text for entry in done), judge.faults(done, target), strict=True)
         return sorted(found)
 

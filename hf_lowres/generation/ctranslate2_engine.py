@@ -44,7 +44,9 @@ class CTranslate2Engine:
     def __init__(self, folder: Path, settings: Mapping[str, Any], device: str = "cpu", precision: str = "int8") -> None:
         self.folder, self.settings = folder, settings
         self.device, _, index = device.partition(":")
-        self.placement = {"device_index": int(index or os.environ.get("LOCAL_RANK", 0)) if self.device != "cpu" else 0}
+        self.placement = {
+            "device_index": int(index or os.environ.get("LOCAL_RANK", "0")) if self.device != "cpu" else 0
+        }
         self.compute_type = "int8_float32" if precision == "int8" else precision  # T5 overflows in fp16
         self.tokens: list[str] = json.loads((folder / "shared_vocabulary.json").read_bytes())
         self.ids = {token: index for index, token in enumerate(self.tokens)}

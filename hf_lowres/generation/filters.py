@@ -20,8 +20,8 @@ _COPY_CHRF, _USUAL_COPIES = 90, 0.02
 
 
 def are_copies(sources: Sequence[str], targets: Sequence[str]) -> np.ndarray:
-    sides = ([[text.casefold()] for text in side] for side in (sources, targets))
-    return np.array(fastchrf.pairwise_chrf(*sides, beta=1.0)).reshape(-1) >= _COPY_CHRF
+    left, right = ([[text.casefold()] for text in side] for side in (sources, targets))
+    return np.array(fastchrf.pairwise_chrf(left, right, beta=1.0)).reshape(-1) >= _COPY_CHRF
 
 
 class SyntheticFilter:

@@ -156,7 +156,7 @@ class Translator:
         self, texts: Sequence[str], source_lang: str | None = None, target_lang: str | None = None, **options: Any
     ) -> list[str]:
         """One translation for each text. The options are those of `translate_in_detail`."""
-        found = self.translate_in_detail(texts, source_lang, target_lang, **{"scored": False} | options)
+        found = self.translate_in_detail(texts, source_lang, target_lang, scored=False, **options)
         for flag, fault in (("loop", "repeat themselves"), ("truncated", "stop at the length limit")):
             if not self.quiet and (flagged := [entry.source for entry in found if flag in entry.flags]):
                 logger.warning("%d translations %s (first: that of %.60s)", len(flagged), fault, flagged[0])
@@ -224,7 +224,7 @@ class Translator:
         def fits(part: str) -> bool:
             return len((prefix + part).encode()) < room - 1 or len(self.speller.encode([prefix + part])[0]) <= room
 
-        lines = []
+        lines: list[list[tuple[str, tuple[str, ...]]]] = []
         for line in text.split("\n") if split else [text]:
             line = restyle(line.replace("\ufeff", ""), profile.lowercase, profile.ascii_fold)
             if profile.generates and line:  # the end of the passage goes, as in training
@@ -286,7 +286,7 @@ class Translator:
         done: list[tuple[int, str]] = []
         for number, pair in enumerate(pairs):
             rows = [index for index in mine if kinds[index] == number]
-            whole = {"split": False, "saved_limit": True} | options
+            whole: dict[str, Any] = {"split": False, "saved_limit": True} | options
             done += zip(rows, self.translate([sources[index] for index in rows], *pair, **whole), strict=True)
         return [translation for _, translation in sorted(gather_object(done) if shared else done)]
 

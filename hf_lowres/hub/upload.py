@@ -3,10 +3,13 @@
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants
+from huggingface_hub.errors import RepositoryNotFoundError
 
 from hf_lowres.errors import InputError, first_line
 
@@ -39,8 +42,10 @@ def upload(
         return "\n".join([f"These would go to {repo_id}, {'privately' if private else 'in public'}:", *lines])
     api = HfApi(token=token)
     try:
+        with suppress(RepositoryNotFoundError):  # the later calls would wait for a silent server without end
+            api.repo_info(repo_id, repo_type=kind, timeout=constants.HF_HUB_ETAG_TIMEOUT)
         url = api.create_repo(repo_id, private=private, repo_type=kind, exist_ok=True)
-        info = api.repo_info(url.repo_id, repo_type=kind)
+        info: Any = api.repo_info(url.repo_id, repo_type=kind)
         if not (is_refused := private and not info.private):
             present = (file.rfilename for file in info.siblings or ())
             stale = [name for name in present if name not in files and any(fnmatch(name, own) for own in replaced)]

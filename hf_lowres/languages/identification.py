@@ -28,8 +28,9 @@ class LanguageIdentifier:
 
     def __init__(self, texts: Mapping[str, Sequence[str]]) -> None:
         merged: dict[str, dict[str, None]] = {}
-        for code, own in texts.items():
-            merged.setdefault(canonical_code(code), {}).update(dict.fromkeys(own[:: max(1, len(own) // _MOST_TEXTS)]))
+        for code, given in texts.items():
+            sample = given[:: max(1, len(given) // _MOST_TEXTS)]
+            merged.setdefault(canonical_code(code), {}).update(dict.fromkeys(sample))
         samples = {code: Random(0).sample(list(own), len(own)) for code, own in merged.items()}
         self.languages = [
             code for code in samples if len(samples[code]) >= _FEWEST_TEXTS and any(map(_words, samples[code]))

@@ -19,7 +19,7 @@ from hf_lowres.languages.codes import match_code
 from hf_lowres.recipes.folder import refuse_other_jobs
 from hf_lowres.recipes.job import Run
 from hf_lowres.recipes.settings import VOCABULARY_SETTINGS
-from hf_lowres.recipes.train import train_translator
+from hf_lowres.recipes.train import settle_parent, train_translator
 
 logger = logging.getLogger(__name__)
 
@@ -62,11 +62,14 @@ def train_adaptively(
     monolingual = _in_corpus_spelling(monolingual, list(dict.fromkeys(code for pair in trained for code in pair)))
     if not settings.get("overwrite") and not reuse:
         refuse_other_jobs(folder)
+    settings["parent"] = settle_parent(splits, folder / "stages" / "0-translator", settings)
     held_out = {name: split for name, split in splits.items() if name != "train"}
     minutes = (settings.get("minutes") or 0) / (rounds + (0 if translator else _REAL))
 
     def stage(data: DatasetDict, name: str, share: float, **own: Any) -> Path:
-        chosen = settings | {"both_directions": True, "score_test": False, "minutes": minutes * share or None} | own
+        chosen: dict[str, Any] = (
+            settings | {"both_directions": True, "score_test": False, "minutes": minutes * share or None} | own
+        )
         return train_translator(data, folder / "stages" / name, reuse=True, **chosen).folder
 
     model = translator or stage(splits, "0-translator", _REAL)
@@ -97,5 +100,5 @@ def train_adaptively(
         fitted = dict.fromkeys(VOCABULARY_SETTINGS) | {"parent": parent, "new_tokens": 0, "trim": False}
         if not is_last:
             model = stage(splits, f"{number}-translator", _REAL, **fitted)
-    final = settings | fitted | {"minutes": minutes * _REAL or None}
+    final: dict[str, Any] = settings | fitted | {"minutes": minutes * _REAL or None}
     return train_translator(splits, folder, ledger=ledger, command=command, reuse=reuse, **final)

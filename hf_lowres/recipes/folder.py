@@ -12,7 +12,7 @@ from hf_lowres.evaluation.report import REPORT_FILE
 from hf_lowres.files import replacing
 from hf_lowres.hub.upload import artefacts
 from hf_lowres.trainers.budget import BUDGET_FILE
-from hf_lowres.trainers.checkpoints import list_checkpoints
+from hf_lowres.trainers.checkpoints import last_checkpoint, list_checkpoints
 
 FORMAT = 1
 SETTINGS_FILE, RESULTS_FILE = "settings.json", "results.json"
@@ -55,6 +55,14 @@ def refuse_to_replace(folder: Path, found: Sequence[Path] = ()) -> None:
         raise InputError(f"{folder} already holds {found[0].name}. Choose another folder, or give --overwrite.")
 
 
+def _is_ours(folder: Path) -> bool:
+    return (folder / SETTINGS_FILE).is_file() and b'"the corpus"' in (folder / SETTINGS_FILE).read_bytes()
+
+
+def stored_setting(folder: Path, name: str) -> Any:
+    return read_json(folder / SETTINGS_FILE).get(name) if _is_ours(folder) else None
+
+
 def changed_setting(folder: Path, description: dict[str, Any], defaults: dict[str, Any]) -> str | None:
     """The first difference between the job in the folder and this one, in words."""
     stored, current = defaults | read_json(folder / SETTINGS_FILE), json.loads(json.dumps(description))
@@ -65,7 +73,7 @@ def changed_setting(folder: Path, description: dict[str, Any], defaults: dict[st
 
 def refuse_other_jobs(folder: Path) -> bool:
     """Refuse a folder that holds a model or someone's files, and say whether it holds an unfinished run."""
-    is_ours = (folder / SETTINGS_FILE).is_file() and b'"the corpus"' in (folder / SETTINGS_FILE).read_bytes()
+    is_ours = _is_ours(folder)
     if is_ours and _checkpoints(folder) and not (folder / RESULTS_FILE).exists():
         return True
     refuse_to_replace(folder, [] if is_ours else [folder / name for name in _RECORDS if (folder / name).exists()])
@@ -80,8 +88,7 @@ def checkpoint_to_resume(folder: Path, description: dict[str, Any], defaults: di
         raise InputError(
             f"{folder} holds an unfinished run in which {change}. Run it as it was to resume, or give --overwrite."
         )
-    whole = [path for path in _checkpoints(folder) if (path / "trainer_state.json").is_file()]  # written last
-    return str(whole[-1]) if whole else None
+    return last_checkpoint(folder)
 
 
 def start_afresh(folder: Path, description: dict[str, Any]) -> None:

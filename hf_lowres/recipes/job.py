@@ -21,6 +21,7 @@ from hf_lowres.corpus.writing import write_json_lines
 from hf_lowres.errors import InputError
 from hf_lowres.evaluation.report import write_report
 from hf_lowres.families.notes import ModelNotes
+from hf_lowres.files import claim_folder
 from hf_lowres.hardware import use_all_cores
 from hf_lowres.hub.card import write_card
 from hf_lowres.recipes import folder as output
@@ -64,6 +65,8 @@ class Job(Generic[Settings]):
 
         With `reuse`, a finished run of it is welcome too, and its results are returned.
         """
+        if self.folder.is_dir() and self.args.should_save:
+            claim_folder(self.folder).release()
         public = {name: value for name, value in self.arguments.items() if name != "hub_token"}
         self.description = asdict(self.settings) | public
         self.description |= {"overwrite": False, "the corpus": fingerprint(corpora)}
@@ -94,6 +97,7 @@ class Job(Generic[Settings]):
             notes.store(trainer.stock_model.config)
         if ledger.dropped:
             logger.info("Dropped %s. All are listed in %s.", ledger.summary(), self.folder / output.DROPPED_FILE)
+        self.lock = claim_folder(self.folder) if self.args.should_save else None
         sentences = self.seen_by_parent | Sentences.of(seen)
         trainer.accelerator.wait_for_everyone()
         if self.checkpoint:
@@ -141,5 +145,7 @@ class Job(Generic[Settings]):
             title = write_card(self.folder, model, trainer.processing_class, results, command)
             write_report(self.folder, title, results, run.test, run.translations, audit)
             output.write_json(self.folder / output.RESULTS_FILE, results)
+        if self.lock:
+            self.lock.release(force=True)
         trainer.accelerator.wait_for_everyone()
         return run

@@ -12,7 +12,7 @@ import yaml
 
 from hf_lowres.errors import InputError
 
-SCRATCH = "scratch"
+AUTO, SCRATCH = "auto", "scratch"
 
 
 def _setting(default: Any, help: str) -> Any:
@@ -46,6 +46,10 @@ class ModelSettings(BaseSettings):
 
 @dataclass(frozen=True)
 class JobSettings(ModelSettings):
+    parent: str = _setting(
+        AUTO, "a Hub id, a folder, scratch or auto (the default); several, joined by commas, compete"
+    )
+    trial_steps: int = _setting(100, "how long each of several parents is tried")
     both_directions: bool = _setting(False, "also train and score every pair the other way round")
     temperature: float = _setting(1.0, "above 1, directions with few pairs are repeated")
     noise: str | None = _setting(

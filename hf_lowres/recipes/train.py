@@ -2,6 +2,8 @@
 
 import logging
 import os
+import time
+from pathlib import Path
 from typing import Any
 
 from datasets import Dataset, DatasetDict
@@ -28,12 +30,15 @@ from hf_lowres.errors import InputError
 from hf_lowres.evaluation.corpus_scores import score_directions, summarize
 from hf_lowres.evaluation.scores import ALL_METRICS
 from hf_lowres.generation.translator import Translator
+from hf_lowres.hardware import best_device
 from hf_lowres.noise.base import TextNoise
 from hf_lowres.noise.spelling import SpellingVariation
+from hf_lowres.recipes.folder import stored_setting
 from hf_lowres.recipes.job import Job, Run
 from hf_lowres.recipes.noise import named_noise, with_noised_copy
+from hf_lowres.recipes.parents import choose_parent
 from hf_lowres.recipes.prepare import drop_untrainable, prepare_model
-from hf_lowres.recipes.settings import SCRATCH, JobSettings
+from hf_lowres.recipes.settings import AUTO, SCRATCH, JobSettings, split_settings
 from hf_lowres.recipes.vocabulary_report import vocabulary_figures
 from hf_lowres.trainers.lowres import LowResTrainer
 from hf_lowres.trainers.maml import MAMLTrainer
@@ -131,6 +136,37 @@ def _what_was_done(train: Dataset, noise: list[TextNoise], job: Job[JobSettings]
     }
 
 
+def settle_parent(splits: DatasetDict, folder: Path, settings: dict[str, Any]) -> str:
+    """The one parent that `auto` or a list comes to. A rerun comes to the same."""
+    chosen, arguments = split_settings(settings, JobSettings)
+    if chosen.parent == AUTO:
+        if not chosen.overwrite and (earlier := stored_setting(folder, "parent")):
+            return earlier
+        has_gpu = best_device().type == "cuda" and not arguments.get("use_cpu")
+        train = as_parallel(splits["train"]) if "train" in splits else None
+        return choose_parent(directions(train), len(train), has_gpu, chosen) if train else SCRATCH
+    if "," not in chosen.parent or Path(chosen.parent).exists():
+        return chosen.parent
+    if "validation" not in splits:
+        raise InputError("Choosing among parents takes a validation set.")
+    brief = {
+        "max_steps": chosen.trial_steps,
+        "eval_strategy": "steps",
+        "eval_steps": chosen.trial_steps,
+        "save_steps": None,
+    }
+    brief |= {"minutes": None, "score_test": False}
+    scores = {}
+    for number, parent in enumerate(chosen.parent.split(","), 1):
+        trial = train_translator(
+            splits, folder / "stages" / f"trial-{number}", reuse=True, **settings | brief | {"parent": parent}
+        )
+        scores[parent] = trial.results["validation"]["chrf"]
+    listed = ", ".join(f"{parent} {chrf:.1f}" for parent, chrf in scores.items())
+    logger.info("Validation chrF after %d steps: %s.", chosen.trial_steps, listed)
+    return max(scores, key=scores.__getitem__)
+
+
 def train_translator(
     splits: DatasetDict,
     output_dir: str | os.PathLike[str],
@@ -149,7 +185,10 @@ def train_translator(
     With `reuse`, a finished run of the same job is returned as it is, which lets a job of several stages resume.
     `also_spell` is further text for the vocabulary, parallel or monolingual.
     """
-    job = Job(JobSettings, output_dir, settings, started)
+    started = started or time.monotonic()
+    job = Job(
+        JobSettings, output_dir, settings | {"parent": settle_parent(splits, Path(output_dir), settings)}, started
+    )
     chosen, args = job.settings, job.args
     ledger = ledger or Ledger(read=sum(map(len, splits.values())))
     splits = _ready(splits, job, ledger)

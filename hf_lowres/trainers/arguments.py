@@ -26,6 +26,7 @@ class LowResArguments(Seq2SeqTrainingArguments):
     average_checkpoints: int = 0
     average_of: str = "last"
     lora_rank: int = 0
+    save_minutes: float = 10
     length_penalty: float | None = None
     freeze: str | None = None
     train_new_rows: bool = True
@@ -48,6 +49,7 @@ class LowResArguments(Seq2SeqTrainingArguments):
     load_best_model_at_end: bool = True
     metric_for_best_model: str = "chrf"
     remove_unused_columns: bool = False
+    restore_callback_states_from_checkpoint: bool = True
     use_cache: bool = True
     disable_tqdm: bool = False  # the stock default follows the logging level
     report_to: str | list[str] = "none"
@@ -55,7 +57,7 @@ class LowResArguments(Seq2SeqTrainingArguments):
     def __post_init__(self) -> None:
         for name in _CHOICES:
             require_choice(name, getattr(self, name), _CHOICES[name])
-        for name in ("batch_tokens", "minutes", "learning_rate", "validation_examples"):
+        for name in ("batch_tokens", "minutes", "save_minutes", "learning_rate", "validation_examples"):
             if getattr(self, name) is not None and getattr(self, name) <= 0:
                 raise InputError(f"{name} is {getattr(self, name)}, but must be above zero.")
         if self.batch_tokens and self.per_device_train_batch_size:
@@ -78,6 +80,6 @@ class LowResArguments(Seq2SeqTrainingArguments):
         if "no" in (self.eval_strategy, self.save_strategy):
             self.load_best_model_at_end = False
         if self.average_checkpoints:
-            self.save_total_limit = None if self.average_of == "best" else self.average_checkpoints + 1
+            self.save_total_limit = None  # checkpoints by time would push out those to average
         self.average_tokens_across_devices = True
         super().__post_init__()

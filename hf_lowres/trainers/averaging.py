@@ -40,7 +40,9 @@ def average_checkpoints(model: torch.nn.Module, checkpoints: Sequence[str | os.P
 def checkpoints_to_average(args: LowResArguments, state: TrainerState) -> dict[int, Path]:
     """This run's last or best checkpoints."""
     folders = list_checkpoints(args.output_dir)
-    steps = sorted((step for step in folders if step <= state.global_step), reverse=True)
+    every = round(state.global_step / state.epoch) if args.save_strategy == "epoch" else state.save_steps
+    # Those that a clock or a signal asked for would make the result depend on them.
+    steps = [s for s in reversed(folders) if s == state.global_step or (s < state.global_step and s % every == 0)]
     if args.average_of == "best":
         metric = "eval_" + args.metric_for_best_model.removeprefix("eval_")
         values = {entry["step"]: entry[metric] for entry in state.log_history if metric in entry}

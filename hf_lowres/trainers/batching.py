@@ -26,7 +26,8 @@ def estimate_tokens(corpus: Dataset, collator: Collator) -> np.ndarray:
     Tokenizing everything would take a minute for every million pairs, and noise changes the counts anyway.
     """
     table, indices = unselected(corpus)
-    size = sum(pc.binary_length(table[name]).fill_null(0).to_numpy() for name in ("source", "target")) + 8
+    source, target = (pc.binary_length(table[name]).fill_null(0).to_numpy() for name in ("source", "target"))
+    size = source + target + 8
     size = size if indices is None else size[indices]
     kinds, kind = row_kinds(corpus, ("source_lang", "target_lang", "task"))
     rates = np.zeros((len(kinds), 2), np.float32)

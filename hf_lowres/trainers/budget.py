@@ -15,6 +15,7 @@ from accelerate.utils import broadcast_object_list
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from hf_lowres.errors import InputError
+from hf_lowres.files import replacing
 
 if TYPE_CHECKING:
     from hf_lowres.trainers.lowres import LowResTrainer
@@ -124,6 +125,7 @@ def steps_in_budget(trainer: "LowResTrainer", most: int) -> int:
         logger.info("Training for %s steps, to finish within %g minutes.", f"{min(steps, most):,}", minutes)
         plan = {"format": 1, "minutes": minutes, "steps": steps, "closing_seconds": closing}
         if trainer.args.should_save:
-            file.write_text(json.dumps(plan) + "\n")
+            with replacing(file) as stream:
+                print(json.dumps(plan), file=stream)
     trainer.add_callback(Deadline(trainer.started + 60 * minutes - plan["closing_seconds"]))
     return min(plan["steps"], most)

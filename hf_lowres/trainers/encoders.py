@@ -4,23 +4,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import PrinterCallback, ProgressCallback, Trainer
 
 from hf_lowres.collators.text_pair import IGNORED_LABEL
-from hf_lowres.hardware import keep_freed_memory
-from hf_lowres.trainers.progress import Progress
+from hf_lowres.trainers.durable import DurableTrainer, writing
 
 
-class EncoderTrainer(Trainer):
+class EncoderTrainer(DurableTrainer):
     """Classifies, or predicts masked tokens with logits for those alone, which are a seventh of all."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        keep_freed_memory()
         super().__init__(*arguments, **options)
         self.model_accepts_loss_kwargs = False  # these models average their own loss
-        self.remove_callback(PrinterCallback)
-        self.remove_callback(ProgressCallback)
-        self.add_callback(Progress)
 
     def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], *arguments: Any, **options: Any) -> Any:
         if inputs["labels"].dim() == 1:
@@ -37,11 +31,9 @@ class EncoderTrainer(Trainer):
                 model, {**inputs, "labels": inputs["labels"][is_masked][None]}, *arguments, **options
             )
 
-    def floating_point_ops(self, inputs: dict[str, Any]) -> int:
-        return 0
-
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         """Never the arguments, which hold tokens."""
         if self.args.should_save:
-            for part in (self.model, self.processing_class):
-                part.save_pretrained(Path(output_dir or self.args.output_dir))
+            with writing(folder := Path(output_dir or self.args.output_dir)):
+                self.model.save_pretrained(folder)
+                self.processing_class.save_pretrained(folder)

@@ -1,60 +1,48 @@
 """`LowResTrainer`: a `Seq2SeqTrainer` that takes raw text and is fast by default."""
 
-import contextlib
 import copy
 import logging
 import math
 import os
 import time
-from functools import cached_property
-from pathlib import Path
-from statistics import fmean
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
 from datasets import Dataset
 from peft import PeftModel
-from safetensors.torch import save_file
 from transformers import (
     EarlyStoppingCallback,
     PreTrainedModel,
     PreTrainedTokenizerBase,
-    PrinterCallback,
-    ProgressCallback,
-    Seq2SeqTrainer,
 )
-from transformers.trainer_utils import EvalLoopOutput, EvalPrediction, TrainOutput
+from transformers.trainer_utils import TrainOutput
 
 from hf_lowres.collators.codec import Codec
 from hf_lowres.collators.text_pair import IGNORED_LABEL, TextPairCollator
-from hf_lowres.corpus.columns import as_copies, as_parallel, column, directions, group_rows, is_generation
-from hf_lowres.corpus.split import sample_corpus
+from hf_lowres.corpus.columns import as_copies, as_parallel
 from hf_lowres.errors import InputError
-from hf_lowres.evaluation.corpus_scores import score_directions
 from hf_lowres.families.notes import ModelNotes
-from hf_lowres.generation.translator import Translator
-from hf_lowres.hardware import keep_freed_memory, use_all_cores
-from hf_lowres.hub.card import write_card
-from hf_lowres.hub.upload import push_model
 from hf_lowres.trainers import defaults
 from hf_lowres.trainers.arguments import LowResArguments
 from hf_lowres.trainers.averaging import average_checkpoints, checkpoints_to_average
 from hf_lowres.trainers.batching import StepLoader, StepSampler, estimate_tokens, step_loader
 from hf_lowres.trainers.budget import Deadline, steps_in_budget
 from hf_lowres.trainers.freezing import describe_training, freeze
-from hf_lowres.trainers.lora import merged, with_lora
-from hf_lowres.trainers.loss import loss_as_forward, summed_loss
+from hf_lowres.trainers.lora import with_lora
+from hf_lowres.trainers.loss import loss_as_forward
+from hf_lowres.trainers.memory import BatchDivider
 from hf_lowres.trainers.new_rows import NEW_ROWS, NewRows
 from hf_lowres.trainers.optimizers import build_optimizer
-from hf_lowres.trainers.progress import Progress
-from hf_lowres.trainers.results import complete_results, training_results
+from hf_lowres.trainers.saving import Saving
 from hf_lowres.trainers.setup import model_and_tokenizer, set_directions, set_dropout
+from hf_lowres.trainers.validation import Validation
 
 logger = logging.getLogger(__name__)
 
 
-class LowResTrainer(Seq2SeqTrainer):
+class LowResTrainer(Validation, Saving):
     """Trains on a corpus of raw text. `model` is a model, a folder or a Hub id; the rest is as in `Seq2SeqTrainer`.
 
     `compute_metrics` receives translations and references as text, and `predict` returns text.
@@ -76,8 +64,7 @@ class LowResTrainer(Seq2SeqTrainer):
         # What `minutes` counts from, and how many test rows it leaves time for.
         self.started, self.rows_to_translate_afterwards = time.monotonic(), 0
         self.averaged_steps: list[int] = []
-        use_all_cores()
-        keep_freed_memory()
+        self.divider = BatchDivider()
         args = copy.copy(args or LowResArguments())
         if not isinstance(args, LowResArguments):
             raise InputError(f"{type(self).__name__} takes LowResArguments, which has every Trainer setting too.")
@@ -139,9 +126,6 @@ class LowResTrainer(Seq2SeqTrainer):
         self.from_scratch = ModelNotes.of(self.stock_model.config).from_scratch
 
     def _choose_callbacks(self) -> None:
-        self.remove_callback(PrinterCallback)
-        self.remove_callback(ProgressCallback)
-        self.add_callback(Progress)
         self.add_callback(self.new_rows)
         stops_early = any(isinstance(callback, EarlyStoppingCallback) for callback in self.callback_handler.callbacks)
         if self.args.early_stopping_patience and self.args.load_best_model_at_end and not stops_early:
@@ -176,22 +160,6 @@ class LowResTrainer(Seq2SeqTrainer):
         )
         return step_loader(self.train_dataset, self.data_collator, sampler, args.dataloader_num_workers)
 
-    def _evaluation_loader(self, corpus: Dataset) -> StepLoader:
-        tokens = estimate_tokens(corpus, self.evaluation_collator).sum(axis=1)
-        sampler = self._sampler(tokens, step_tokens=2000 * self.args.world_size)
-        return step_loader(corpus, self.evaluation_collator, sampler)
-
-    def get_eval_dataloader(self, eval_dataset: Dataset | str | None = None) -> StepLoader:
-        if eval_dataset is None or isinstance(eval_dataset, str):
-            eval_dataset = self.eval_dataset if eval_dataset is None else self.eval_dataset[eval_dataset]
-        if eval_dataset is None:
-            raise InputError("Evaluation needs an eval_dataset.")
-        rows = self.args.validation_examples if self.is_in_train else None
-        return self._evaluation_loader(sample_corpus(self._corpus(eval_dataset), rows))
-
-    def get_test_dataloader(self, test_dataset: Dataset) -> StepLoader:
-        return self._evaluation_loader(self._corpus(test_dataset))
-
     # Updates
 
     def compute_loss(
@@ -212,12 +180,20 @@ class LowResTrainer(Seq2SeqTrainer):
             return loss / (inputs["labels"] != IGNORED_LABEL).sum()
         return loss * self.args.world_size / num_items_in_batch  # processes average their gradients
 
+    def training_step(self, model: torch.nn.Module, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Any:
+        step = partial(super().training_step, model, num_items_in_batch=num_items_in_batch)
+        # Several processes would fall out of step if one of them went round again.
+        return step(inputs) if self.args.world_size > 1 else self.divider(step, inputs, model)
+
     def accumulate_gradients(self, inputs: dict[str, Any]) -> Any:
         """A batch's work outside the training loop, for timing."""
-        self.compute_loss(self.model, self._prepare_inputs(inputs), num_items_in_batch=1000).backward()
 
-    def floating_point_ops(self, inputs: dict[str, Any]) -> int:
-        return 0  # the stock estimate walks the whole model at every step
+        def step(batch: dict[str, Any]) -> Any:
+            loss = self.compute_loss(self.model, self._prepare_inputs(batch), num_items_in_batch=1000)
+            loss.backward()
+            return loss.detach()
+
+        return self.divider(step, inputs, self.model)
 
     @property
     def optimizer_name(self) -> str:
@@ -268,9 +244,11 @@ class LowResTrainer(Seq2SeqTrainer):
             set_dropout(
                 self.stock_model, self.codec.family, defaults.dropout(own_dropout, args.max_steps / steps_in_epoch)
             )
-        output = super().train(resume_from_checkpoint, **options)
-        self.remove_callback(Deadline)
-        set_dropout(self.stock_model, self.codec.family, own_dropout)
+        try:
+            output = super().train(resume_from_checkpoint, **options)
+        finally:
+            self.remove_callback(Deadline)
+            set_dropout(self.stock_model, self.codec.family, own_dropout)
         if args.average_checkpoints:
             self._average()
         notes = ModelNotes.of(self.stock_model.config)
@@ -295,119 +273,3 @@ class LowResTrainer(Seq2SeqTrainer):
                 logger.info("The average of %d checkpoints validates worse than the best, which stays.", len(folders))
                 self.averaged_steps = []
                 self._load_best_model()
-
-    # Evaluation
-
-    def validates_fast(self, rows: int) -> bool:
-        """Whether converting the model for CTranslate2 repays its time."""
-        return self.args.device.type == "cpu" and rows > 64 * self.args.world_size
-
-    def translate(self, corpus: Dataset, quick: bool, **options: Any) -> list[str]:
-        """`quick` is for validation: greedy, in low precision, and within a length that suits the source."""
-        model, converts = self.stock_model, quick and self.validates_fast(len(corpus))
-        if converts and isinstance(self.model, PeftModel):
-            model = merged(self.model)
-        translator = Translator(model, self.processing_class, quiet=True)
-        if not quick:
-            return translator.translate_corpus(corpus, shared=True, **getattr(self, "_gen_kwargs", {}) | options)
-        sources, targets = self.row_tokens.sum(axis=0)
-        options = {"num_beams": 1, "length_ratio": 1.6 * float(targets / sources)} | options
-        if converts:
-            translator.accelerate()
-        with self.accelerator.autocast():
-            return translator.translate_corpus(corpus, shared=True, **options)
-
-    @torch.no_grad()
-    def _mean_loss(self, loader: StepLoader) -> float:
-        totals = torch.zeros(2, device=self.args.device)
-        self.model.eval()
-        with self.accelerator.autocast() if self.is_in_train else contextlib.nullcontext():
-            for batch in map(self._prepare_inputs, loader):
-                totals[0] += summed_loss(self.stock_model, self.codec.family, 0.0, batch)
-                totals[1] += (batch["labels"] != IGNORED_LABEL).sum()
-        loss, labels = self.accelerator.reduce(totals, "sum").tolist()
-        return loss / labels
-
-    def _losses_by_task(self, corpus: Dataset) -> dict[str, float]:
-        """The loss of each task in each language, always under the same noise, and their mean."""
-        losses = {
-            "loss_" + "-".join(dict.fromkeys(filter(None, kind))): self._mean_loss(self._evaluation_loader(rows))
-            for kind, rows in group_rows(corpus, ("task", "source_lang", "target_lang")).items()
-        }
-        return {"loss": fmean(losses.values())} | (losses if len(losses) > 1 or "task" in corpus.column_names else {})
-
-    def evaluation_loop(
-        self, dataloader: StepLoader, description: str, metric_key_prefix: str = "eval", **_: Any
-    ) -> EvalLoopOutput:
-        """Loss, and chrF and BLEU against raw references; with several directions, their mean and each one's."""
-        corpus = dataloader.dataset.corpus  # type: ignore[attr-defined]
-        metrics = {"loss": self._mean_loss(dataloader)} if self.translates else self._losses_by_task(corpus)
-        translations = references = None
-        if self.translates and not self.args.prediction_loss_only:
-            translations, references = self.translate(corpus, self.is_in_train), column(corpus, "target")
-            scores = score_directions(corpus, translations)
-            for metric in ("chrf", "bleu", *["rouge_l"] * is_generation(corpus)):
-                values = {f"{metric}_{name}": entry.value(metric) for name, entry in scores.items()}
-                metrics |= {metric: fmean(values.values())} | (values if len(values) > 1 else {})
-            if self.compute_metrics:
-                metrics |= self.compute_metrics(EvalPrediction(translations, references))
-        named = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
-        return EvalLoopOutput(translations, references, named, len(corpus))
-
-    # Saving
-
-    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
-        """Save a stock model, with any adapters merged, and its tokenizer. Never the arguments, which hold tokens."""
-        if not self.args.should_save:
-            return
-        folder = Path(output_dir or self.args.output_dir)
-        folder.mkdir(parents=True, exist_ok=True)
-        if _internal_call and isinstance(self.model, PeftModel):
-            changing = {
-                *self.new_rows.matrices,
-                *(weight for weight in self.model.parameters() if weight.requires_grad),
-            }
-            trained = {
-                n: w.detach() for n, w in self.model.named_parameters() if w in changing and not n.endswith(NEW_ROWS)
-            }
-            save_file(trained, folder / "model.safetensors")
-            return
-        (merged(self.model) if isinstance(self.model, PeftModel) else self.model).save_pretrained(folder)
-        self.processing_class.save_pretrained(folder)
-
-    def push_to_hub(self, repo_id: str | None = None, *, private: bool = True, token: str | None = None) -> str | None:
-        """Save, and upload the model, its tokenizer and any card and results. Nothing else in the folder goes up."""
-        if not (repo_id := repo_id or self.args.hub_model_id):
-            raise InputError("Name the repository, as in trainer.push_to_hub('your-name/your-model').")
-        self.save_model()
-        if not self.is_world_process_zero():
-            return None
-        if not Path(self.args.output_dir, "README.md").exists() and self.train_dataset is not None:
-            self.create_model_card()
-        return push_model(self.args.output_dir, repo_id, private=private, token=token or self.args.hub_token)
-
-    def create_model_card(self, license: str | None = None, dataset: str | None = None, **_: Any) -> None:
-        """Write `README.md`. `license` and `dataset` are the corpus's licence and credit."""
-        seconds, size = sum(entry.get("train_runtime", 0) for entry in self.state.log_history), len(self.train_dataset)
-        task = (
-            "pretraining"
-            if not self.translates
-            else "generation"
-            if is_generation(self.train_dataset)
-            else "translation"
-        )
-        corpus = {"read": size, "train": size, "validation": 0, "dropped": {}, "license": license, "credit": dataset}
-        results = training_results(self, seconds) | {"task": task, "corpus": corpus}
-        results["train"]["examples"] = size
-        results["languages"] = list(dict.fromkeys(code for pair in directions(self.train_dataset) for code in pair))
-        complete_results(results, self, self.stock_model.name_or_path)
-        write_card(Path(self.args.output_dir), self.stock_model, self.processing_class, results, None)
-
-    def _load_best_model(self) -> None:
-        self.accelerator.wait_for_everyone()
-        average_checkpoints(self.model, [self.state.best_model_checkpoint])
-
-    def _issue_warnings_after_load(self, load_result: Any) -> None:
-        """Tied and frozen weights are missing by design. The stock method would tie an untied output layer."""
-        if load_result.unexpected_keys:
-            raise InputError(f"The checkpoint is of another model: it holds {load_result.unexpected_keys[0]}.")

@@ -1,0 +1,29 @@
+from tiny import tiny_parent
+
+import hf_lowres as lowres
+from hf_lowres.recipes.parents import choose_parent
+from hf_lowres.recipes.settings import JobSettings
+
+
+def test_auto_chooses_by_hardware_and_language(monkeypatch, caplog):
+    monkeypatch.setattr("hf_lowres.recipes.parents.load_config", lambda name: None)
+    caplog.set_level("INFO", "hf_lowres")
+    cases = [
+        (("es", "arn"), 10**4, False),
+        (("eng", "pcm"), 10**4, False),
+        (("es", "arn"), 10**4, True),
+        (("es", "arn"), 10**6, True),
+    ]
+    chosen = [choose_parent([pair], size, gpu, JobSettings()) for pair, size, gpu in cases]
+    assert chosen == ["scratch", "google-t5/t5-small", "facebook/m2m100_418M", "scratch"]
+    assert "242 MB" in caplog.text and "nllb" in caplog.text
+
+
+def test_the_best_of_several_parents_goes_on(trained, tmp_path):
+    for part in tiny_parent("t5"):
+        part.save_pretrained(tmp_path / "random")
+    splits = lowres.split_corpus(lowres.generate_sample(1260).select(range(1200, 1260)))
+    run = lowres.train_translator(
+        splits, tmp_path / "m", parent=f"{tmp_path / 'random'},{trained[0]}", trial_steps=1, max_steps=1
+    )
+    assert run.results["parent"]["name"] == "model" and run.results["test"]["chrf"] > 50
