@@ -149,7 +149,7 @@ def settle_parent(splits: DatasetDict, folder: Path, settings: dict[str, Any]) -
         return chosen.parent
     if "validation" not in splits:
         raise InputError("Choosing among parents takes a validation set.")
-    brief = {
+    brief: dict[str, Any] = {
         "max_steps": chosen.trial_steps,
         "eval_strategy": "steps",
         "eval_steps": chosen.trial_steps,
