@@ -49,5 +49,7 @@ def describe_hardware(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
     if device.type == "cpu":
-        return f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.get_num_threads()} threads"
+        return f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.get_num_threads()} thread" + "s" * (
+            torch.get_num_threads() > 1
+        )
     return device.type

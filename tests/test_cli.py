@@ -205,4 +205,4 @@ def test_the_published_settings_run(path, tmp_path):
         assert lowres.pretrain(lowres.generate_sample(40), tmp_path / "out", **settings).results["train"]["steps"] == 2
         return
     run = lowres.train_translator(lowres.split_corpus(lowres.generate_sample(40)), tmp_path / "out", **settings)
-    assert run.results["train"]["steps"] == 2 and len(run.translations) == 4
+    assert run.results["train"]["steps"] == 2 and len(run.translations) == len(run.test) >= 4

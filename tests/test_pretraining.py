@@ -214,5 +214,8 @@ def test_monolingual_tables_and_text_agree(tmp_path):
     for name, content in files.items():
         (tmp_path / name).write_text(content, "utf-16")
         assert lowres.load_monolingual(tmp_path / name, "es")["text"] == ["Uno, dos", "tres"]
+    (tmp_path / "b.csv").write_text("text\nUno\nDos, tres\n")
+    with pytest.raises(lowres.InputError, match=r"b\.csv:3: more cells"):
+        lowres.load_monolingual(tmp_path / "b.csv", "es")
     with pytest.raises(lowres.InputError, match="no column is called body"):
         lowres.load_monolingual(tmp_path / "a.csv", "es", text_column="body")

@@ -145,7 +145,7 @@ def test_systems_are_compared_and_rated_blind(trained, tmp_path, capsys):
 def test_the_report_shows_any_text_as_text(page, trained, sample, tmp_path):
     test = from_columns(
         {
-            "source": [MARKUP, "غَداً طِفلاً.", "ཕྲུ་གུ་འགྲོ།"],
+            "source": [MARKUP, "UN غَداً طِفلاً.", "ཕྲུ་གུ་འགྲོ།"],
             "target": [MARKUP, "نعم", "ཕྲུ་གུ"],
             "source_lang": ["es"] * 3,
             "target_lang": ["qaa"] * 3,
@@ -159,7 +159,7 @@ def test_the_report_shows_any_text_as_text(page, trained, sample, tmp_path):
         headings[:5] == ["Scores", "Learning curves", "Scores by length", "Corpus", "Vocabulary"] and len(headings) == 8
     )
     assert page.locator("img, dd b, script").count() == 0 and page.get_by_text(MARKUP, exact=True).count() == 2
-    assert page.get_by_text("غَداً طِفلاً.").evaluate("node => getComputedStyle(node).direction") == "rtl"
+    assert page.get_by_text("UN غَداً طِفلاً.").evaluate("node => getComputedStyle(node).direction") == "rtl"
     assert page.locator("mark").count() > 0 and page.locator("polyline").count() == 4
     assert page.get_by_text("parent before training").count() == 1 and page.requested == [page.url]
 

@@ -174,7 +174,9 @@ def test_each_row_gets_its_familys_language_signal(parent, sample, tmp_path):
     trainer = trainer_for(model, tokenizer, corpus, tmp_path, corpus, generation_max_length=6)
     output = trainer.predict(corpus)
     assert {"test_chrf_es-qaa", "test_chrf_qaa-es", "test_bleu", "test_loss"} <= output.metrics.keys()
-    assert output.predictions[8:] == lowres.Translator(model, tokenizer).translate(corpus["source"][8:], "qaa", "es")
+    assert output.predictions[8:] == lowres.Translator(model, tokenizer).translate(
+        corpus["source"][8:], "qaa", "es", saved_limit=True
+    )
 
 
 @pytest.mark.parametrize("name", ["t5", "marian", "bart", "mbart", "mbart50", "m2m100", "nllb"])

@@ -282,6 +282,9 @@ def test_clusters_and_their_medoids(tmp_path):
     found = lowres.cluster_languages(lowres.read_vectors(tmp_path / "v.csv"), n_clusters=2)
     assert (found.clusters, found.centroids) == ([["es", "it", "pt"], ["hi", "ur", "bn"]], ["es", "ur"])
     found.save_dendrogram(tmp_path / "tree.png")
+    (tmp_path / "v.csv").write_text("Spanish!,1,2\nit,3,4\n")
+    with pytest.raises(lowres.InputError, match=r"v\.csv:1: expected a language code"):
+        lowres.read_vectors(tmp_path / "v.csv")
     assert (tmp_path / "tree.png").stat().st_size > 1000
 
 

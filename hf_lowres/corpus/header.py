@@ -11,6 +11,7 @@ from hf_lowres.languages.codes import names_language
 from hf_lowres.languages.text import normalize_text
 
 _HEADER_DEPTH = 10  # titles and notes may stand above the header
+_NAME_THEM = "Name or number them with --source-column and --target-column."
 _USUAL_NAMES = {
     "source": ("source", "src", "source text", "source_text", "sourcestring"),
     "target": ("target", "tgt", "trg", "target text", "target_text", "targetstring"),
@@ -88,5 +89,5 @@ def find_layout(path: Path, rows: list[Row], languages: dict[str, str | None], n
     wanted += f" and {named['group']!r}" if "group" in named else ""
     raise InputError(
         f"{path}:{max(number, 1)}: no columns for {wanted} among {found}. "
-        "Name or number them with --source-column and --target-column."
+        + ("If commas or semicolons divide the columns, the name must end in .csv." if width == 1 else _NAME_THEM)
     )

@@ -11,7 +11,7 @@ from hf_lowres.corpus.ledger import Ledger, accounting
 from hf_lowres.corpus.load import load_corpus
 from hf_lowres.corpus.sources import PathLike, opened
 from hf_lowres.corpus.spool import batches, spool_rows
-from hf_lowres.corpus.tables import READERS, read_table
+from hf_lowres.corpus.tables import READERS, Row, read_table
 from hf_lowres.corpus.textfile import read_lines
 from hf_lowres.errors import InputError
 from hf_lowres.languages.codes import canonical_code, names_language
@@ -21,9 +21,16 @@ from hf_lowres.languages.text import normalize_text
 _USUAL_NAMES = ("text", "sentence", "article", "content", "tweet")
 
 
-def _texts(path: Path, lang: str, column: str | None, encoding: str) -> Iterator[tuple[int, str]]:
+def _cells(path: Path, rows: Iterator[Row], position: int, width: int) -> Iterator[str]:
+    for number, cells in rows:
+        if used_width(cells) > width:
+            raise InputError(f"{path}:{number}: more cells than the table has columns. Save plain text as .txt.")
+        yield from cells[position : position + 1]
+
+
+def _texts(path: Path, lang: str, column: str | None, encoding: str) -> Iterator[str]:
     if path.suffix.lower() not in READERS:
-        yield from enumerate(read_lines(path, encoding), 1)
+        yield from read_lines(path, encoding)
         return
     rows = read_table(path, encoding)
     head = []
@@ -34,18 +41,14 @@ def _texts(path: Path, lang: str, column: str | None, encoding: str) -> Iterator
             named = [at for at, label in enumerate(labels) if 0 < len(label) < 40 and names_language(label, lang)]
             found = [at for at in named if labels[at] not in ("id", "no")] + found + named
         if found:
-            yield from ((number, "".join(cells[found[0] : found[0] + 1])) for number, cells in rows)
+            yield from _cells(path, rows, found[0], len(cells))
             return
         head.append((number, cells))
         if len(head) == 10:
             break
     if column or any(used_width(cells) > 1 for _, cells in head):
         raise InputError(f"{path}: no column is called {column or 'text'}. Name the one to read with --text-column.")
-    # One column without a header: its commas are text, whatever a reader made of them.
-    for number, cells in chain(head, rows):
-        if used_width(cells) > 1:
-            raise InputError(f"{path}:{number}: the row has several cells. Save plain text as .txt.")
-        yield number, cells[0]
+    yield from _cells(path, chain(head, rows), 0, 1)
 
 
 def load_monolingual(
@@ -61,7 +64,7 @@ def load_monolingual(
 
     def rows(paths: list[Path], account: Ledger) -> Iterator[tuple[str, str]]:
         for path in paths:
-            for _, raw in _texts(path, lang, text_column, encoding):
+            for raw in _texts(path, lang, text_column, encoding):
                 if text := normalize_text(raw.replace("\ufeff", "")):
                     account.read += 1
                     yield text, lang

@@ -1,8 +1,10 @@
 """Corpora that need not fit in memory."""
 
+import gc
 import mmap
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import TypeVar
 
@@ -31,10 +33,22 @@ def cells(corpus: Dataset, name: str) -> Iterator[str]:
     return (text for batch in batches(corpus.select_columns(name)) for text in batch[name].to_pylist() if text)
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Millions of short-lived rows would have the collector walk every object that torch has made, again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def spool_tables(schema: pa.Schema, tables: Iterable[pa.Table]) -> Dataset:
     """The rows, mapped from a temporary file that has no name and so cannot be left behind."""
     with tempfile.TemporaryFile() as file:
-        with pa.ipc.new_stream(file, schema) as writer:
+        with pa.ipc.new_stream(file, schema) as writer, _without_cycle_collection():
             for table in tables:
                 writer.write_table(table)
         file.flush()

@@ -127,6 +127,7 @@ def read_workbook(path: Path, encoding: str) -> Iterator[Row]:
     except CalamineError as error:
         raise InputError(f"{path}: not a readable workbook ({error}).") from None
     tables = {name: rows for name, rows in sheets.items() if any(sum(cell != "" for cell in row) > 1 for row in rows)}
+    tables = tables or {name: rows for name, rows in sheets.items() if rows}
     if len(tables) > 1:
         raise InputError(f"{path}: the sheets {', '.join(tables)} all hold tables. Save each as a file of its own.")
     return ((number, [_cell(value) for value in row]) for rows in tables.values() for number, row in enumerate(rows, 1))

@@ -70,7 +70,7 @@ def _questions(record: dict[str, Any]) -> Iterator[tuple[list[str], str, int, st
                     else next(iter(answers), {})
                 )
                 text, context = first.get("text", ""), paragraph["context"]
-                start = int(first.get("answer_start", context.find(text)))
+                start = int(float(first.get("answer_start") or context.find(text)))
                 yield [text], context, start + len(text) // 2, entry["question"], article.get("title") or context[:80]
 
 
@@ -99,7 +99,7 @@ def _examples(path: Path, task: str, named: dict[str, str | None], encoding: str
         try:
             for number, example in enumerate(read(record), 1):
                 yield f"{path}:{line}, example {number}", *example
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"{path}:{line}: not in {layout}'s layout ({type(error).__name__}: {error}).") from None
 
 

@@ -15,6 +15,7 @@ from hf_lowres.corpus.audit import Audit
 from hf_lowres.corpus.columns import column
 from hf_lowres.evaluation.scores import ALL_METRICS, score
 from hf_lowres.files import replacing
+from hf_lowres.languages.scripts import text_direction
 from hf_lowres.languages.sentences import WORD
 
 REPORT_FILE = "report.html"
@@ -94,7 +95,7 @@ def write_report(
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("hf_lowres", "evaluation"), autoescape=True, trim_blocks=True
     )
-    environment.filters["thousands"] = "{:,}".format
+    environment.filters |= {"thousands": "{:,}".format, "direction": text_direction}
     values = {"title": title, "charts": _charts(results), "audit": audit, **results}
     values["metrics"] = {name: label for name, label in ALL_METRICS.items() if name in results.get("test", ())}
     if test is not None and values["metrics"]:

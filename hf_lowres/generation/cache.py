@@ -67,7 +67,8 @@ def converted(name: str, precision: str) -> Path:
             (draft := Path(temporary, "model")).mkdir()
             export(name, draft, precision)
             entry = entry or _entry(name, precision)  # a Hub model has arrived by now
-            assert entry is not None
+            if entry is None:
+                raise RuntimeError("its weights are not in the usual files")
             try:
                 draft.rename(entry)
             except OSError:

@@ -54,6 +54,8 @@ class CTranslate2Engine:
         # Batches side by side use the cores far better than one batch shared among them.
         self.workers = min(own_cores(), 8) if self.device == "cpu" else 1
         self.translator = self._load(self.workers)
+        if self.device != "cpu":  # a missing CUDA library shows only at the first use
+            self.log_probabilities([0], [0, 0])
 
     def _load(self, workers: int) -> ctranslate2.Translator:
         threads = {"inter_threads": workers, "intra_threads": max(1, own_cores() // workers), "max_queued_batches": -1}

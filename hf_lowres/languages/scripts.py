@@ -7,6 +7,7 @@ import regex
 from hf_lowres.languages.codes import long_code
 
 _LETTER = regex.compile(r"\p{L}")
+_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _UNSPACED = {
     "han": regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]"),
     "tibetan": regex.compile(r"(?=\p{L})\p{Tibetan}"),
@@ -53,3 +54,8 @@ def off_script(texts: Sequence[str]) -> list[bool]:
         return [False] * len(texts)
     own = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]" if script == "Han" else rf"\p{{{script}}}")
     return [not own.search(text) and len(_LETTER.findall(text)) > 5 for text in texts]
+
+
+def text_direction(text: str) -> str:
+    """`rtl` or `ltr`, by most of the letters. A browser goes by the first, which may be that of a foreign name."""
+    return "rtl" if 2 * len(_RIGHT_TO_LEFT.findall(text)) > len(_LETTER.findall(text)) else "ltr"

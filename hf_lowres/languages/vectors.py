@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -52,10 +53,11 @@ def read_vectors(file: str | os.PathLike[str], encoding: str = "utf-8") -> Vecto
             canonical_code(code)
             vectors[code.strip()] = np.array([float(str(cell).replace(",", ".")) for cell in cells if cell != ""])
         except ValueError:
-            if vectors:  # else it is a title or the header
+            is_header = not re.search(r"\d", "".join(map(str, cells))) or re.match(r"(?i)\s*($|lang|code|iso)", code)
+            if vectors or not is_header:
                 raise InputError(f"{path}:{number}: expected a language code and numbers.") from None
     if len({len(vector) for vector in vectors.values()}) != 1:
-        raise InputError(f"{path}: every language needs the same number of values.")
+        raise InputError(f"{path}: expected rows of a language code and then the same number of values.")
     return vectors
 
 

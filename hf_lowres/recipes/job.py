@@ -98,7 +98,6 @@ class Job(Generic[Settings]):
         if ledger.dropped:
             logger.info("Dropped %s. All are listed in %s.", ledger.summary(), self.folder / output.DROPPED_FILE)
         self.lock = claim_folder(self.folder) if self.args.should_save else None
-        sentences = self.seen_by_parent | Sentences.of(seen)
         trainer.accelerator.wait_for_everyone()
         if self.checkpoint:
             logger.info("Resuming from %s.", self.checkpoint)
@@ -111,7 +110,7 @@ class Job(Generic[Settings]):
         results = training_results(trainer, time.monotonic() - training_started)
         if self.args.should_save:
             output.remove_model(self.folder)
-            sentences.save(self.folder)
+            (self.seen_by_parent | Sentences.of(seen)).save(self.folder)
             Sentences.of(held_out).save(self.folder, HELD_OUT_FILE)
         trainer.save_model()
         trainer.accelerator.wait_for_everyone()

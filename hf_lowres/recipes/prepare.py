@@ -3,15 +3,20 @@
 import logging
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from datasets import Dataset
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lowres.collators.codec import Codec
-from hf_lowres.corpus.columns import Direction, column, directions, is_generation, texts_by_language
+from hf_lowres.corpus.columns import Direction, directions, is_generation, texts_by_language, to_table
 from hf_lowres.corpus.ledger import Ledger, drop_rows
+from hf_lowres.corpus.split import sample_corpus
+from hf_lowres.corpus.spool import batches, spool_rows
 from hf_lowres.errors import InputError
 from hf_lowres.families.loading import load_pretrained
 from hf_lowres.languages.scripts import unspaced_script
@@ -30,6 +35,7 @@ logger = logging.getLogger(__name__)
 # Below so many characters a token, a language gets new pieces. For one that the model writes, they replace pieces
 # that the parent knows how to use, so the bar is lower.
 _POOR_IF_READ, _POOR_IF_WRITTEN = 3.0, 1.75
+_ENOUGH_TO_LEARN_PIECES = 100_000  # pairs
 
 
 def _characters_a_token(tokenizer: PreTrainedTokenizerBase, texts: list[str], target: bool) -> float:
@@ -77,6 +83,28 @@ def _remapped(
     return remap_by_frequency(model, tokenizer, texts, parent_texts, pieces=job.pieces or 16_000, seed=seed, **rows)  # type: ignore[arg-type]
 
 
+def spelling_sample(corpus: Dataset, rows: int, seed: int, whole: Sequence[Dataset] = ()) -> Dataset:
+    """The distinct texts of a sample of the corpus, and one for each further character in it or in `whole`."""
+
+    def texts(batch: pa.Table) -> Iterator[tuple[str, str]]:
+        for side in ("source", "target"):
+            yield from zip(batch[side].to_pylist(), batch[f"{side}_lang"].to_pylist(), strict=True)
+
+    found = dict.fromkeys(row for batch in batches(sample_corpus(corpus, rows, seed)) for row in texts(batch))
+    known = set().union(*(text for text, _ in found))
+    for batch in (batch for part in whole or [corpus] for batch in batches(part)):
+        unknown = "[^" + "".join(f"\\x{{{ord(character):X}}}" for character in known) + "]"
+        for row in texts(batch.filter(_either_side_matches(batch, unknown))):
+            if not known.issuperset(row[0]):
+                known.update(row[0])
+                found[row] = None
+    return spool_rows(["text", "lang"], found)
+
+
+def _either_side_matches(batch: pa.Table, pattern: str) -> pa.ChunkedArray:
+    return pc.or_(*(pc.match_substring_regex(batch[side], pattern) for side in ("source", "target")))
+
+
 def prepare_model(corpus: Dataset, job: ModelSettings, seed: int, trained: Sequence[Direction] = ()) -> Pair:
     """A model that spells the training corpus and knows its languages. Held-out text plays no part.
 
@@ -86,8 +114,17 @@ def prepare_model(corpus: Dataset, job: ModelSettings, seed: int, trained: Seque
     if job.parent == SCRATCH:
         if job.new_tokens or job.remap:
             raise InputError("new_tokens and remap change a parent's vocabulary. From scratch, set pieces.")
-        texts = list(chain(*texts_by_language(corpus).values()))
-        model, tokenizer = build_from_scratch(texts, pieces=job.pieces, seed=seed, **job.architecture or {})
+        is_large = len(corpus) > _ENOUGH_TO_LEARN_PIECES and "source" in corpus.column_names
+        sample = spelling_sample(corpus, _ENOUGH_TO_LEARN_PIECES, seed) if is_large else corpus
+        texts = list(chain(*texts_by_language(sample).values()))
+        size = (
+            sum(pc.sum(pc.utf8_length(to_table(corpus)[side])).as_py() for side in ("source", "target"))
+            if is_large
+            else None
+        )
+        model, tokenizer = build_from_scratch(
+            texts, pieces=job.pieces, characters=size, seed=seed, **job.architecture or {}
+        )
     else:
         if job.architecture:
             raise InputError(f"architecture is for a model from scratch, and {job.parent} has its own.")
@@ -125,5 +162,14 @@ def drop_untrainable(corpus: Dataset, codec: Codec, ledger: Ledger) -> Dataset:
             return f"longer than {room} tokens"
         return None
 
-    pairs = zip(column(corpus, "source"), column(corpus, "target"), strict=True)
-    return drop_rows(corpus, [fault(source, False) or fault(target, True) for source, target in pairs], ledger)
+    reasons: list[str | None] = []
+    for batch in batches(corpus):
+        # No token is shorter than a byte, but a word may begin with one that holds only its space.
+        is_long = [pc.binary_length(batch[side]).to_numpy() >= room // 2 for side in ("source", "target")]
+        own: list[str | None] = [None] * len(batch)
+        for at in np.flatnonzero(
+            is_long[0] | is_long[1] | _either_side_matches(batch, reserved.pattern).to_numpy()
+        ).tolist():
+            own[at] = fault(batch["source"][at].as_py(), False) or fault(batch["target"][at].as_py(), True)
+        reasons += own
+    return drop_rows(corpus, reasons, ledger)

@@ -18,7 +18,7 @@ from hf_lowres.errors import InputError, require_choice
 from hf_lowres.languages.codes import canonical_code
 from hf_lowres.recipes import pretraining_data as data
 from hf_lowres.recipes.job import Job, Run
-from hf_lowres.recipes.prepare import prepare_model
+from hf_lowres.recipes.prepare import prepare_model, spelling_sample
 from hf_lowres.recipes.settings import PretrainingSettings
 from hf_lowres.trainers.lowres import LowResTrainer
 
@@ -80,7 +80,7 @@ def pretrain(
     job.args.validation_examples = max(1, sum(map(len, validation)))
 
     model, tokenizer = prepare_model(
-        data.vocabulary_text(train, [*texts, *pairs, *entries], seed), chosen, seed, directions(train)
+        spelling_sample(train, 50_000, seed, [*texts, *pairs, *entries]), chosen, seed, directions(train)
     )
     noise = {name: getattr(chosen, name) for name in ("objective", "mask_rate", "mean_span", "dictionary_rate")}
     collator = DenoisingCollator(tokenizer, model, dictionary=next(iter(entries), None), **noise)

@@ -29,7 +29,6 @@ from hf_lowres.languages.text import restyle
 from hf_lowres.recipes.settings import PretrainingSettings
 
 _LONGEST_SENTENCE = 1000  # characters; a longer one is cut into lines, which keeps it within every model's length
-_VOCABULARY_ROWS = 50_000
 
 
 def _fault(texts: Sequence[str], is_held_out: bool) -> str | None:
@@ -121,20 +120,3 @@ def mixed(
                 corpora += tasks
                 shares += [total * share / len(tasks)] * len(tasks)
     return mix_by_shares(corpora, shares, seed)
-
-
-def vocabulary_text(mix: Dataset, whole: Sequence[Dataset], seed: int) -> Dataset:
-    """The texts of a sample of the mix, and one for each character of the whole text that the sample lacks."""
-
-    def texts(corpus: Dataset) -> Iterator[tuple[str, str]]:
-        for batch in batches(corpus):
-            for side in ("source", "target"):
-                yield from zip(batch[side].to_pylist(), batch[f"{side}_lang"].to_pylist(), strict=True)
-
-    rows = dict.fromkeys(texts(sample_corpus(mix, _VOCABULARY_ROWS, seed)))
-    known = set().union(*(text for text, _ in rows))
-    for row in chain.from_iterable(map(texts, whole)):
-        if not known.issuperset(row[0]):
-            known.update(row[0])
-            rows[row] = None
-    return spool_rows(["text", "lang"], rows)

@@ -29,6 +29,7 @@ from hf_lowres.corpus.split import drop_overlaps, sample_corpus
 from hf_lowres.errors import InputError
 from hf_lowres.evaluation.corpus_scores import score_directions, summarize
 from hf_lowres.evaluation.scores import ALL_METRICS
+from hf_lowres.families.loading import load_pretrained
 from hf_lowres.generation.translator import Translator
 from hf_lowres.hardware import best_device
 from hf_lowres.noise.base import TextNoise
@@ -198,7 +199,12 @@ def train_translator(
         return job.finished_run(finished, test)
 
     noise, text = named_noise(chosen.noise), widen(splits["train"])
-    model, tokenizer = prepare_model(_texts_to_spell(text, also_spell, noise, job), chosen, args.seed, directions(text))
+    if chosen.parent == SCRATCH and job.checkpoint and Path(job.checkpoint, "config.json").is_file():
+        model, tokenizer = load_pretrained(job.checkpoint)  # with the vocabulary that it has learned already
+    else:
+        model, tokenizer = prepare_model(
+            _texts_to_spell(text, also_spell, noise, job), chosen, args.seed, directions(text)
+        )
     splits["train"] = train = drop_untrainable(splits["train"], Codec(tokenizer, model), ledger)
     sizes = {name: len(split) for name, split in splits.items()}
     logger.info("Pairs: %s.", ", ".join(f"{size:,} {name}" for name, size in sizes.items()))

@@ -16,9 +16,8 @@ _SPECIAL_TOKENS = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>"
 _ALONE = r"▁?(?:\p{N}|(?!['’་])\p{P})"
 
 
-def train_tokenizer(texts: Sequence[str], pieces: int | None = None) -> TokenizersBackend:
+def train_tokenizer(texts: Sequence[str], pieces: int | None, characters: int) -> TokenizersBackend:
     """A BPE tokenizer that holds every character of the texts."""
-    characters = sum(map(len, texts))
     pieces = pieces or len(set().union(*texts)) + min(max(round(1.8 * math.sqrt(characters)), 200), 16000)
     tokenizer = Tokenizer(models.BPE(unk_token="<unk>", fuse_unk=True))
     tokenizer.normalizer = normalizers.Sequence(
@@ -39,13 +38,21 @@ def train_tokenizer(texts: Sequence[str], pieces: int | None = None) -> Tokenize
 
 
 def build_from_scratch(
-    texts: Sequence[str], *, pieces: int | None = None, seed: int = 0, **architecture: Any
+    texts: Sequence[str],
+    *,
+    pieces: int | None = None,
+    characters: int | None = None,
+    seed: int = 0,
+    **architecture: Any,
 ) -> tuple[PreTrainedModel, TokenizersBackend]:
-    """A pre-norm Transformer (M2M100's architecture) and its tokenizer. `architecture` sets `M2M100Config` fields."""
+    """A pre-norm Transformer (M2M100's architecture) and its tokenizer. `architecture` sets `M2M100Config` fields.
+
+    Both are sized for a corpus of so many `characters`, if the texts are only a sample of it.
+    """
     if unknown := sorted(architecture.keys() - M2M100Config().to_dict().keys()):
         raise InputError(f"The architecture has no setting {', '.join(unknown)}. It takes M2M100Config's fields.")
-    tokenizer = train_tokenizer(texts, pieces)
-    characters = sum(map(len, texts))
+    characters = characters or sum(map(len, texts))
+    tokenizer = train_tokenizer(texts, pieces, characters)
     width, layers = (256, 3) if characters < 50_000_000 else (512, 6)
     width = architecture.get("d_model", width)
     settings: dict[str, Any] = {"d_model": width, "dropout": 0.2 if characters < 5_000_000 else 0.1}
