@@ -91,17 +91,19 @@ def trimmed(options):
         whole.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         ctranslate2.converters.TransformersConverter(folder).convert(f"{folder}/ct2", quantization="int8")
-        plain = ctranslate2.Translator(f"{folder}/ct2", inter_threads=own_cores(), intra_threads=1)
+        plain = ctranslate2.Translator(f"{folder}/ct2", intra_threads=own_cores())
+        tuned = ctranslate2.Translator(f"{folder}/ct2", inter_threads=own_cores(), intra_threads=1)
 
-    def run_plain():
+    def run(engine):
         sources = [
             tokenizer.convert_ids_to_tokens(ids) for ids in tokenizer([f"<2en>{text}" for text in texts]).input_ids
         ]
-        results = plain.translate_batch(sources, beam_size=4, max_batch_size=32)
+        results = engine.translate_batch(sources, beam_size=4, max_batch_size=32)
         return [tokenizer.convert_tokens_to_string(result.hypotheses[0]) for result in results]
 
     systems = {
-        f"CTranslate2 in int8, a worker a core, {len(rows):,} rows": timed(run_plain),
+        f"plain CTranslate2 in int8, {len(rows):,} rows": timed(partial(run, plain)),
+        "the same with a worker for each core": timed(partial(run, tuned)),
         f"Translator, {len(model.shared.weight):,} rows": timed(
             lambda: translator.translate(texts, "pcm", "en", num_beams=4)
         ),
@@ -129,6 +131,7 @@ def start(options):
 
 
 def memory(options):
+    lowres.Translator.from_pretrained(options.small or options.model)
     for size in (10_000, 100_000):
         with tempfile.TemporaryDirectory() as folder:
             text = numbered_lines(next(options.data.glob("tatoeba/eng-spa/*.spa")), size, Path(folder, "text.txt"))

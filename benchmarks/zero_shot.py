@@ -1,6 +1,6 @@
 """The speed of frozen training and of a meta-step, with flan-t5-small on XQuAD's questions.
 
-    python benchmarks/zero_shot.py DATA_DIR
+    python benchmarks/zero_shot.py DATA_DIR [frozen] [meta]
 
 Each system runs alone in a fresh process. The meta-step's baseline needs `pip install higher`.
 """
@@ -54,8 +54,10 @@ def frozen(data, system):
             rows = Dataset.from_dict(dict(tokenizer(corpus["source"][:], text_target=corpus["target"][:])))
             trainer = hf.Seq2SeqTrainer(model, args, hf.DataCollatorForSeq2Seq(tokenizer, model), rows)
             trainer.remove_callback(hf.PrinterCallback)
-        else:  # with the stock trainer's dropout, which a run this short would otherwise go without
-            args = lowres.LowResArguments(folder, num_train_epochs=1, batch_tokens=1500, dropout=0.1, **QUIET)
+        else:  # with the stock trainer's batch, and its dropout, which a run this short would go without
+            args = lowres.LowResArguments(
+                folder, num_train_epochs=1, per_device_train_batch_size=32, dropout=0.1, **QUIET
+            )
             trainer = lowres.FrozenDecoderTrainer(model, args, None, corpus, None, tokenizer)
         return measured(trainer.train, len(corpus))
 
@@ -100,6 +102,8 @@ def main():
         ),
         (meta, "Meta-steps a minute", ["higher, second order", "hf_lowres, second order", "hf_lowres, first order"]),
     ):
+        if sys.argv[2:] and work.__name__ not in sys.argv[2:]:
+            continue
         found = [alone(work, Path(sys.argv[1]), system) for system in systems]
         rows = [
             [name, f"{speed:.1f}", f"{speed / found[0][0]:.1f}", f"{peak:.1f}"]

@@ -219,3 +219,18 @@ def test_monolingual_tables_and_text_agree(tmp_path):
         lowres.load_monolingual(tmp_path / "b.csv", "es")
     with pytest.raises(lowres.InputError, match="no column is called body"):
         lowres.load_monolingual(tmp_path / "a.csv", "es", text_column="body")
+
+
+def test_the_command_takes_text_alone(sample, tmp_path, capsys):
+    (tmp_path / "a.txt").write_text("\n".join(sample["source"]), "utf-8")
+    run_cli(
+        "pretrain",
+        "--max-steps",
+        1,
+        "--monolingual",
+        f"es={tmp_path / 'a.txt'}",
+        "--output-dir",
+        tmp_path / "m",
+        *TINY_FLAGS,
+    )
+    assert "denoising-es" in capsys.readouterr().out
