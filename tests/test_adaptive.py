@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -146,6 +147,9 @@ def test_task_adaptive_training_in_one_command(trained, sample, spanish, tmp_pat
         "machine-translated pairs" in (card := (tmp_path / "m/README.md").read_text("utf-8"))
         and "Nigerian Pidgin" in card
     )
+    (tmp_path / "es.txt").write_text("\n".join(spanish[:70]), "utf-8")
+    shutil.copytree(tmp_path / "m/stages", tmp_path / "unfinished/stages")
+    assert "the monolingual text was" in cli_error("train", *inputs, "--output-dir", tmp_path / "unfinished")
 
 
 def test_f1_is_scikit_learns():

@@ -1,6 +1,9 @@
 import json
 import logging
+import select
 import shutil
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -77,6 +80,15 @@ def test_a_warm_command_imports_no_torch(trained, translator):
     code += "assert not {'torch', 'datasets'} & set(sys.modules)"
     done = run_python("-c", code, "translate", trained[0], input="El perro.\n\n" * 5)
     assert done.stdout.split("\n") == [*translator.translate(["El perro.", ""] * 5), ""]
+
+
+def test_a_line_is_answered_while_the_input_stays_open(trained, translator):
+    words = [sys.executable, "-m", "hf_lowres", "translate", trained[0]]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        print("El perro.", file=process.stdin, flush=True)
+        assert select.select([process.stdout], [], [], 60)[0]
+        assert [process.stdout.readline().strip()] == translator.translate(["El perro."])
+    assert process.returncode == 0
 
 
 def test_int8_beams_score_as_generate_does(trained, translator, sample):

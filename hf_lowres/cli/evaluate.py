@@ -74,8 +74,10 @@ def run(options: argparse.Namespace) -> None:
     from hf_lowres.corpus.mix import concatenate
     from hf_lowres.corpus.seen import Sentences
     from hf_lowres.evaluation import corpus_scores as scoring
-    from hf_lowres.evaluation.ratings import write_rating_sheet
+    from hf_lowres.evaluation.ratings import check_rating_sheet, write_rating_sheet
 
+    if options.rating_sheet:  # before the slow part
+        check_rating_sheet(Path(options.rating_sheet))
     names, decoding = list(dict.fromkeys([options.model, *options.compare])), chosen_decoding(options)
     translators = {name: load_translator(name, options) for name in names if not Path(name).is_file()}
     corpus = _test_set(options, list(translators.values()))

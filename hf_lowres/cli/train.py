@@ -57,6 +57,6 @@ def run(options: argparse.Namespace) -> None:
     if is_main_process():
         if "test" in results:
             print(score_table(results["test"]))
-        elif "validation" in results:
+        elif "chrf" in results.get("validation", ()):
             print("Validation chrF {chrf:.1f}, BLEU {bleu:.1f}".format(**results["validation"]))
         print(f"The model, its card and report.html are in {options.output_dir}")

@@ -4,12 +4,14 @@ import argparse
 import json
 import sys
 from collections.abc import Iterator
-from itertools import islice
+from queue import Empty, Queue
+from threading import Thread
 
 from hf_lowres.cli.decoding import add_decoding_flags, chosen_decoding, load_translator
 
 # Batches grow, so that the first translations come at once and the rest come fast.
 _FIRST_LINES, _MOST_LINES = 4, 2048
+_PAUSE = 0.1  # seconds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,11 +26,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_decoding_flags(parser)
 
 
-def _chunks(lines: Iterator[str], is_typed: bool) -> Iterator[list[str]]:
-    size = 1 if is_typed else _FIRST_LINES
-    while chunk := list(islice(lines, size)):
+def _chunks(lines: Iterator[str], may_pause: bool) -> Iterator[list[str]]:
+    """If the input pauses, as when someone types, what has come so far goes at once."""
+    waiting: Queue[str | Exception | None] = Queue(_MOST_LINES)
+
+    def read() -> None:
+        try:
+            for line in lines:
+                waiting.put(line)
+            waiting.put(None)
+        except Exception as error:
+            waiting.put(error)
+
+    Thread(target=read, daemon=True).start()
+    chunk: list[str] = []
+    size = _FIRST_LINES
+    while True:
+        try:
+            line = waiting.get(timeout=_PAUSE if may_pause and chunk else None)
+        except Empty:
+            yield chunk
+            chunk = []
+            continue
+        if isinstance(line, Exception):
+            raise line
+        if line is None:
+            break
+        chunk.append(line)
+        if len(chunk) == size:
+            yield chunk
+            chunk, size = [], min(32 * size, _MOST_LINES)
+    if chunk:
         yield chunk
-        size = 1 if is_typed else min(32 * size, _MOST_LINES)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -36,12 +65,13 @@ def run(options: argparse.Namespace) -> None:
 
     from_input = options.file in (None, "-")
     if from_input:
-        lines = decode_lines(sys.stdin.buffer, "standard input", options.encoding)  # type: ignore[arg-type]
+        # Python aborts at exit if a thread still waits on a buffered standard input.
+        lines = decode_lines(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), "standard input", options.encoding)  # type: ignore[arg-type]
     else:
         lines = read_lines(existing_file(options.file), options.encoding)
     translator, languages = load_translator(options.model, options), (options.source_lang, options.target_lang)
     decoding = chosen_decoding(options) | {"split": options.split, "n_best": options.n_best}
-    for chunk in _chunks(lines, from_input and sys.stdin.isatty()):
+    for chunk in _chunks(lines, from_input):
         if options.json or options.n_best > 1:
             output = [
                 json.dumps(

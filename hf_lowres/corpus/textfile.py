@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from io import BufferedIOBase
+from io import RawIOBase
 from pathlib import Path
 
 import regex
@@ -15,13 +15,13 @@ MAX_LINE_CHARACTERS = 50_000_000
 _LINE_END = regex.compile(r"\r*\n|\r(?=[^\r\n])")
 
 
-def decode_lines(stream: BufferedIOBase, name: str, encoding: str = "utf-8") -> Iterator[str]:
+def decode_lines(stream: RawIOBase, name: str, encoding: str = "utf-8") -> Iterator[str]:
     """Lines without their ends, as they arrive. A byte-order mark overrides `encoding`."""
     if webencodings.lookup(encoding) is None:
         raise InputError(f"{encoding!r} is not an encoding. Common ones are utf-8, windows-1252 and macintosh.")
     number, rest = 0, ""
     try:
-        chunks, _ = webencodings.iter_decode(iter(lambda: stream.read1(1 << 20), b""), encoding, errors="strict")
+        chunks, _ = webencodings.iter_decode(iter(lambda: stream.read(1 << 20), b""), encoding, errors="strict")
         for chunk in chunks:
             text = rest + chunk
             *lines, rest = _LINE_END.split(text) if "\r" in text else text.split("\n")
@@ -40,7 +40,7 @@ def decode_lines(stream: BufferedIOBase, name: str, encoding: str = "utf-8") -> 
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
         yield from decode_lines(file, str(path), encoding)
 
 

@@ -18,7 +18,7 @@ from hf_lowres.corpus.writing import write_workbook
 from hf_lowres.errors import InputError
 from hf_lowres.evaluation.bootstrap import mean_measure
 from hf_lowres.evaluation.corpus_scores import markdown_table
-from hf_lowres.files import refuse_to_overwrite, replacing
+from hf_lowres.files import replacing
 
 CRITERIA = {
     "Fluency": "How natural is the output?",
@@ -32,6 +32,13 @@ def key_path(sheet: Path) -> Path:
     return sheet.with_suffix(".key.json")
 
 
+def check_rating_sheet(path: Path, overwrite: bool = False) -> None:
+    if path.suffix != ".xlsx":
+        raise InputError(f"{path}: a rating sheet's name must end in .xlsx.")
+    if not overwrite and (taken := [file for file in (path, key_path(path)) if file.exists()]):
+        raise InputError(f"{taken[0]} exists already, and may hold ratings. Choose another name.")
+
+
 def write_rating_sheet(
     corpus: Dataset,
     systems: Mapping[str, Sequence[str]],
@@ -42,10 +49,7 @@ def write_rating_sheet(
     overwrite: bool = False,
 ) -> None:
     """Write a workbook for raters, and beside it the key to its rows, which they must not see."""
-    if (path := Path(path)).suffix != ".xlsx":
-        raise InputError(f"{path}: a rating sheet's name must end in .xlsx.")
-    for written in (path, key_path(path)):
-        refuse_to_overwrite(written, overwrite)
+    check_rating_sheet(path := Path(path), overwrite)
     chance, sources, key = Random(seed), column(corpus, "source"), {}
     rows: list[list[str]] = []
     distracts = "task" in corpus.column_names and "distractor" in column(corpus, "task")

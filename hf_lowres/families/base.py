@@ -86,10 +86,8 @@ class Family(ABC):
         tokens, added = self.language_tokens(tokenizer), tokenizer.get_added_vocab()
         source = (SOURCE,) if self.has_language_codes else ()
         template = self.framing(config, source, (TARGET,) if tokens or source else ())
-        others = {token: index for token, index in added.items() if token not in tokens.values()}
-        tags = (
-            {m[1]: others[t] for t in others if (m := re.fullmatch(rf"<{kind}([a-z]{{2,3}}(?:_\w+)?)>", t))}
-            for kind in "f2"
-        )
+        tagged = [m[1] for token in added if (m := re.fullmatch(r"<f(\w+)>", token)) and f"<2{m[1]}>" in added]
+        source_tags = {code: added[f"<f{code}>"] for code in tagged}
+        target_tags = {code: added[f"<2{code}>"] for code in tagged if f"<2{code}>" not in tokens.values()}
         ids = {code: tokenizer.convert_tokens_to_ids(token) for code, token in tokens.items()}
-        return Framer(self.name, template, ids, *tags)
+        return Framer(self.name, template, ids, source_tags, target_tags)

@@ -41,8 +41,8 @@ def describe_parent(name: str) -> dict[str, Any]:
     For an earlier stage that hf_lowres trained, `base` is the Hub model that it all started from.
     """
     is_folder, earlier = Path(name).is_dir(), {}
-    if is_folder and Path(name, "results.json").is_file():
-        earlier = json.loads(Path(name, "results.json").read_bytes())
+    if is_folder and (file := Path(name, "results.json")).is_file() and b'"hf_lowres":' in file.read_bytes():
+        earlier = json.loads(file.read_bytes())
     try:
         license_name = ModelCard.load(Path(name, "README.md") if is_folder else name).data.get("license")
     except Exception:  # no card, or no network

@@ -12,11 +12,13 @@ from hf_lowres.corpus.columns import directions, group_rows, row_kinds, with_con
 from hf_lowres.corpus.ledger import Ledger
 from hf_lowres.corpus.load import load_corpus
 from hf_lowres.corpus.mix import concatenate
+from hf_lowres.corpus.seen import fingerprint
 from hf_lowres.errors import InputError
 from hf_lowres.generation.back_translation import back_translate
 from hf_lowres.generation.translator import Translator
+from hf_lowres.hardware import processes
 from hf_lowres.languages.codes import match_code
-from hf_lowres.recipes.folder import refuse_other_jobs
+from hf_lowres.recipes.folder import SETTINGS_FILE, changed_setting, refuse_other_jobs, write_json
 from hf_lowres.recipes.job import Run
 from hf_lowres.recipes.settings import VOCABULARY_SETTINGS
 from hf_lowres.recipes.train import settle_parent, train_translator
@@ -34,6 +36,15 @@ def _in_corpus_spelling(monolingual: Dataset, codes: list[str]) -> Dataset:
             raise InputError(f"The monolingual text is in {lang}, but the pairs are in {' and '.join(codes)}.")
         parts.append(with_constant(rows, "lang", code))
     return concatenate(parts)
+
+
+def _claim_stages(folder: Path, inputs: dict[str, Any], overwrite: bool | None) -> None:
+    """Synthetic pairs that are there already must be of this same text."""
+    if not overwrite and (folder / SETTINGS_FILE).is_file() and (change := changed_setting(folder, inputs, {})):
+        raise InputError(f"{folder} holds work for which {change}. Run it as it was, or give --overwrite.")
+    if processes().is_main_process:
+        folder.mkdir(parents=True, exist_ok=True)
+        write_json(folder / SETTINGS_FILE, inputs)
 
 
 def train_adaptively(
@@ -63,6 +74,8 @@ def train_adaptively(
     if not settings.get("overwrite") and not reuse:
         refuse_other_jobs(folder)
     settings["parent"] = settle_parent(splits, folder / "stages" / "0-translator", settings)
+    inputs = {"the monolingual text": fingerprint([monolingual]), "max_sentences": max_sentences}
+    _claim_stages(folder / "stages", inputs | {"translator": translator and str(translator)}, settings.get("overwrite"))
     held_out = {name: split for name, split in splits.items() if name != "train"}
     minutes = (settings.get("minutes") or 0) / (rounds + (0 if translator else _REAL))
 

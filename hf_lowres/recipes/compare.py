@@ -50,7 +50,7 @@ def compare_runs(runs: Mapping[str, Run], folder: Path | None = None) -> str:
         systems = {name: score_directions(run.test, run.translations) for name, run in scored.items()}
         copies = ChainMap(*(score_directions(run.test, column(run.test, "source")) for run in scored.values()))
         tables.append(comparison_table(systems | {"copy the source": copies}))
-    validated = {name: run for name, run in runs.items() if "validation" in run.results}
+    validated = {name: run for name, run in runs.items() if "chrf" in run.results.get("validation", ())}
     if validated:
         curves = [
             [name, ", ".join(f"{point['chrf']:.1f} at {point['step']}" for point in run.results["validation"]["curve"])]

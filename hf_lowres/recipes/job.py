@@ -102,6 +102,8 @@ class Job(Generic[Settings]):
         if self.checkpoint:
             logger.info("Resuming from %s.", self.checkpoint)
         elif self.args.should_save:
+            if not self.settings.overwrite:
+                output.refuse_other_jobs(self.folder)  # another run may have finished here since the claim
             output.start_afresh(self.folder, self.description)
             ledger.write(self.folder / output.DROPPED_FILE)
         trainer.accelerator.wait_for_everyone()

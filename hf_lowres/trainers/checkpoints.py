@@ -20,7 +20,7 @@ def _is_whole(checkpoint: Path) -> bool:
         json.loads((checkpoint / STATE_FILE).read_bytes())
     except (OSError, ValueError):
         return False
-    return any(checkpoint.glob("model*.safetensors"))
+    return True
 
 
 def last_checkpoint(folder: str | os.PathLike[str]) -> str | None:

@@ -37,7 +37,9 @@ class Saving(DurableTrainer):
             (merged(self.model) if isinstance(self.model, PeftModel) else self.model).save_pretrained(folder)
             self.processing_class.save_pretrained(folder)
 
-    def push_to_hub(self, repo_id: str | None = None, *, private: bool = True, token: str | None = None) -> str | None:
+    def push_to_hub(
+        self, repo_id: str | None = None, *, private: bool = True, token: str | None = None, ctranslate2: bool = False
+    ) -> str | None:
         """Save, and upload the model, its tokenizer and any card and results. Nothing else in the folder goes up."""
         if not (repo_id := repo_id or self.args.hub_model_id):
             raise InputError("Name the repository, as in trainer.push_to_hub('your-name/your-model').")
@@ -46,7 +48,9 @@ class Saving(DurableTrainer):
             return None
         if not Path(self.args.output_dir, "README.md").exists() and self.train_dataset is not None:
             self.create_model_card()
-        return push_model(self.args.output_dir, repo_id, private=private, token=token or self.args.hub_token)
+        return push_model(
+            self.args.output_dir, repo_id, private=private, token=token or self.args.hub_token, ctranslate2=ctranslate2
+        )
 
     def create_model_card(self, license: str | None = None, dataset: str | None = None, **_: Any) -> None:
         """Write `README.md`. `license` and `dataset` are the corpus's licence and credit."""
