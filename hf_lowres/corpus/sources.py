@@ -89,7 +89,7 @@ class Sources:
         try:
             if not constants.HF_HUB_OFFLINE:
                 dataset_info(
-                    repository, timeout=constants.HF_HUB_ETAG_TIMEOUT
+                    repository, timeout=min(10, constants.HF_HUB_ETAG_TIMEOUT)
                 )  # unlike a download, this does not retry for minutes
             rows = datasets.load_dataset(repository, config, split=split or "train")
         except Exception as error:  # each HTTP client has errors of its own

@@ -30,7 +30,7 @@ def load_config(name: str | os.PathLike[str]) -> PreTrainedConfig:
     try:
         if not Path(name).is_dir() and not try_to_load_from_cache(name, "config.json") and not constants.HF_HUB_OFFLINE:
             model_info(
-                name, timeout=constants.HF_HUB_ETAG_TIMEOUT
+                name, timeout=min(10, constants.HF_HUB_ETAG_TIMEOUT)
             )  # unlike a download, this does not retry for minutes
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
     except Exception as error:  # each HTTP client has errors of its own

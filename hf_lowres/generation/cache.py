@@ -19,6 +19,10 @@ _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 _OTHER_FILES = ("*config.json", "*token*.json", "*vocab.*", "merges.txt", "*.spm", "*.model")
 
 
+def _root() -> Path:
+    return Path(constants.HF_ASSETS_CACHE, "hf_lowres", "ctranslate2")
+
+
 def model_folder(name: str) -> Path | None:
     """The folder itself, or where the newest version of a Hub model is or will be."""
     if Path(name).is_dir():
@@ -42,7 +46,7 @@ def _entry(name: str, precision: str) -> Path | None:
         with path.open("rb") as file:
             while block := file.read(1 << 20):
                 digest.update(block)
-    return Path(constants.HF_ASSETS_CACHE, "hf_lowres", digest.hexdigest())
+    return _root() / digest.hexdigest()
 
 
 def export(name: str, folder: Path, precision: str = "int8") -> None:
@@ -61,7 +65,7 @@ def converted(name: str, precision: str) -> Path:
     """The folder of the converted model, made if need be."""
     entry = _entry(name, precision)
     if entry is None or not (entry / PROFILE_FILE).is_file():
-        root = Path(constants.HF_ASSETS_CACHE, "hf_lowres")
+        root = _root()
         root.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=root) as temporary:
             (draft := Path(temporary, "model")).mkdir()

@@ -43,7 +43,7 @@ def upload(
     api = HfApi(token=token)
     try:
         with suppress(RepositoryNotFoundError):  # the later calls would wait for a silent server without end
-            api.repo_info(repo_id, repo_type=kind, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+            api.repo_info(repo_id, repo_type=kind, timeout=min(10, constants.HF_HUB_ETAG_TIMEOUT))
         url = api.create_repo(repo_id, private=private, repo_type=kind, exist_ok=True)
         info: Any = api.repo_info(url.repo_id, repo_type=kind)
         if not (is_refused := private and not info.private):
