@@ -110,7 +110,7 @@ def test_limits_refuse(tmp_path, monkeypatch):
         ("afromt_dictionaries/en-ln.txt", ("en", "ln"), 22492, 21888),  # 20 more lines are blank
         ("openpecha_bo_zh", ("bo", "zh"), 2573, 2573),
         ("xliff_focus_ios/ast", ("en", "ast"), 258, 126),
-        ("po_sugar", ("en", "quz"), 529, 507),
+        ("po_sugar", ("en", "quz"), 529, 505),  # 2 more are translated, but fuzzy
     ],
 )
 def test_public_corpora_load_with_their_counts(data, name, languages, read, kept):
