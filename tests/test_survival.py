@@ -54,7 +54,7 @@ class At(TrainerCallback):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_first_and_changes_nothing(number, sample, tmp_path):
-    pair = fitted(tiny_parent("t5"), sample)
+    pair, handler = fitted(tiny_parent("t5"), sample), signal.getsignal(signal.SIGINT)
 
     def trainer(name):
         return trainer_for(
@@ -72,10 +72,7 @@ def test_a_signal_saves_first_and_changes_nothing(number, sample, tmp_path):
     (broken := trainer("broken")).add_callback(At(3, lambda _: signal.raise_signal(number)))
     with pytest.raises(KeyboardInterrupt):
         broken.train()
-    assert (
-        list(list_checkpoints(tmp_path / "broken")) == [2, 3]
-        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    )
+    assert list(list_checkpoints(tmp_path / "broken")) == [2, 3] and signal.getsignal(signal.SIGINT) is handler
     (resumed := trainer("broken")).train(True)
     assert same_weights(weights(whole.model), weights(resumed.model)) and resumed.averaged_steps == [2, 4, 6]
 
