@@ -159,9 +159,8 @@ def settle_parent(splits: DatasetDict, folder: Path, settings: dict[str, Any]) -
     brief |= {"minutes": None, "score_test": False}
     scores = {}
     for number, parent in enumerate(chosen.parent.split(","), 1):
-        trial = train_translator(
-            splits, folder / "stages" / f"trial-{number}", reuse=True, **settings | brief | {"parent": parent}
-        )
+        own: dict[str, Any] = settings | brief | {"parent": parent}
+        trial = train_translator(splits, folder / "stages" / f"trial-{number}", reuse=True, **own)
         scores[parent] = trial.results["validation"]["chrf"]
     listed = ", ".join(f"{parent} {chrf:.1f}" for parent, chrf in scores.items())
     logger.info("Validation chrF after %d steps: %s.", chosen.trial_steps, listed)
