@@ -123,7 +123,8 @@ class CTranslate2Engine:
             result = waiting.result()
             for at, pieces in enumerate(result.hypotheses):
                 ids = [self.ids[piece] for piece in pieces[forced + self.takes_start :]]
-                total = result.scores[at] * len(pieces) ** chosen.get("length_penalty", 1) if scored else 0.0
+                steps = len(pieces) - self.takes_start
+                total = result.scores[at] * steps ** chosen.get("length_penalty", 1) if scored else 0.0
                 finished = ids[-1:] == [end]
                 outputs[index].append(Hypothesis(ids[: len(ids) - finished], finished, total / max(1, len(ids))))
         return outputs
