@@ -10,7 +10,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from hf_lowres.families.base import Family
-from hf_lowres.families.packed import Packed, attend, dropout, run_layer
+from hf_lowres.families.packed import Packed, attend, dropout, run_layer, working_precision
 
 
 class BartLayers(Family):
@@ -37,7 +37,7 @@ class BartLayers(Family):
 
     def _stack(self, stack: Any, tokens: Packed, memory: tuple[Tensor, Packed] | None = None) -> Tensor:
         config, on = stack.config, float(stack.training)
-        states = dropout(self.embed(stack, tokens), on * config.dropout)
+        states = dropout(working_precision(self.embed(stack, tokens)), on * config.dropout)
         bias = tokens.attention_bias(tokens, states.dtype, causal=memory is not None)
         memory_bias = tokens.attention_bias(memory[1], states.dtype) if memory else bias
 

@@ -98,6 +98,11 @@ def dropout(states: Tensor, rate: float, residual: Tensor | None = None) -> Tens
     return states if residual is None else residual + states
 
 
+def working_precision(states: Tensor) -> Tensor:
+    """Under autocast on a CPU, the states in bf16. Left in fp32, they would be converted before and after each layer."""
+    return states.to(torch.get_autocast_dtype("cpu")) if states.is_cpu and torch.is_autocast_enabled("cpu") else states
+
+
 def attend(
     projected: tuple[Tensor, Tensor, Tensor],
     queries: Packed,

@@ -2,20 +2,30 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 from transformers import PreTrainedConfig, PreTrainedModel
 
 from hf_lowres.families.base import Family
-from hf_lowres.families.packed import Packed, attend, dropout, run_layer
+from hf_lowres.families.packed import Packed, attend, dropout, run_layer, working_precision
+
+
+def _normed(norm: Any, states: Tensor) -> Tensor:
+    """The same as `norm(states)`, in a third of the passes over memory."""
+    if not states.is_cpu:
+        return functional.rms_norm(states, norm.weight.shape, norm.weight, norm.variance_epsilon)
+    lengths = torch.linalg.vector_norm(states, dim=1, keepdim=True).to(norm.weight.dtype)
+    scales = (lengths.square() / states.shape[1] + norm.variance_epsilon).rsqrt()
+    return states * scales.to(states.dtype) * norm.weight.to(states.dtype)
 
 
 def _stack(stack: Any, tokens: Packed, memory: tuple[Tensor, Packed] | None = None) -> Tensor:
     config = stack.config
     rate = config.dropout_rate if stack.training else 0.0
-    states = dropout(stack.embed_tokens(tokens.ids), rate)
+    states = dropout(working_precision(stack.embed_tokens(tokens.ids)), rate)
     bias = stack.block[0].layer[0].SelfAttention.compute_bias(tokens.length, tokens.length)
-    bias = bias + tokens.attention_bias(tokens, states.dtype, causal=memory is not None)
+    bias = bias.to(states.dtype) + tokens.attention_bias(tokens, states.dtype, causal=memory is not None)
     memory_bias = tokens.attention_bias(memory[1], states.dtype) if memory else bias
 
     def attention(module: Any, normed: Tensor, other: Tensor, keys: Packed, bias: Tensor) -> Tensor:
@@ -30,18 +40,18 @@ def _stack(stack: Any, tokens: Packed, memory: tuple[Tensor, Packed] | None = No
 
     def block(module: Any, states: Tensor) -> Tensor:
         first, last = module.layer[0], module.layer[-1]
-        normed = first.layer_norm(states)
+        normed = _normed(first.layer_norm, states)
         states = dropout(attention(first.SelfAttention, normed, normed, tokens, bias), rate, states)
         if memory:
             cross = module.layer[1]
             states = dropout(
-                attention(cross.EncDecAttention, cross.layer_norm(states), *memory, memory_bias), rate, states
+                attention(cross.EncDecAttention, _normed(cross.layer_norm, states), *memory, memory_bias), rate, states
             )
-        return dropout(feed_forward(last.DenseReluDense, last.layer_norm(states)), rate, states)
+        return dropout(feed_forward(last.DenseReluDense, _normed(last.layer_norm, states)), rate, states)
 
     for module in stack.block:
         states = run_layer(module, block, states)
-    return dropout(stack.final_layer_norm(states), rate)
+    return dropout(_normed(stack.final_layer_norm, states), rate)
 
 
 class T5(Family):

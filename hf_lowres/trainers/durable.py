@@ -15,7 +15,7 @@ from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCall
 from transformers.trainer_utils import TrainOutput
 
 from hf_lowres.errors import InputError, first_line
-from hf_lowres.hardware import keep_freed_memory, use_all_cores
+from hf_lowres.hardware import reuse_memory, use_all_cores
 from hf_lowres.trainers.averaging import average_checkpoints
 from hf_lowres.trainers.checkpoints import STATE_FILE, last_checkpoint, list_checkpoints, remove_broken_checkpoints
 from hf_lowres.trainers.progress import Progress
@@ -89,7 +89,7 @@ class Watch(TrainerCallback):
 class DurableTrainer(Trainer):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         use_all_cores()
-        keep_freed_memory()
+        reuse_memory()
         super().__init__(*arguments, **options)
         self.watch = Watch()
         self.remove_callback(PrinterCallback)
