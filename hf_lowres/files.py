@@ -1,6 +1,7 @@
 """Writing so that a crash leaves the old file or the new one, and never half of either."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,16 @@ def replacing(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """A place to write several files, which move into the folder once all of them are whole."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".part", ".", folder) as draft:
+        yield Path(draft)
+        for file in Path(draft).iterdir():
+            file.replace(folder / file.name)
 
 
 def claim_folder(folder: Path) -> BaseFileLock:

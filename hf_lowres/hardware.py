@@ -39,8 +39,8 @@ def use_all_cores() -> None:
 def reuse_memory() -> None:
     """Have each step on a CPU work in the memory of the last, where it would ask the kernel for fresh pages."""
     # Batches rarely repeat a shape. A thousand cached kernels, each between two freed tensors, double the heap.
-    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "64")
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "64")
     if platform.libc_ver()[0] == "glibc":
         mmap_threshold, trim_threshold = -3, -1
         ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 25)

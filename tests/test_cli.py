@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import re
 import shutil
 
@@ -170,6 +172,19 @@ def test_vocab_reports_before_and_after_and_saves(corpus, tmp_path, capsys):
     assert re.search(r"qaa: unknown characters +\| [1-9]\d* +\| 0", report)
     assert "qaa_Latn" in lowres.load_pretrained(tmp_path / "out")[1].all_special_tokens
     assert "--overwrite" in cli_error("vocab", tmp_path / "parent", corpus, *LANGUAGES, *flags)
+
+
+def test_vocab_on_a_full_disk_keeps_the_model_that_it_was_to_replace(corpus, tmp_path, monkeypatch):
+    for part in tiny_parent("nllb"):
+        part.save_pretrained(folder := tmp_path / "parent")
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+
+    def fill_up(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("numpy.save", fill_up)
+    assert "disk is full" in cli_error("vocab", folder, corpus, *LANGUAGES, "--output-dir", folder, "--overwrite")
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
 
 
 def test_uploads_are_private_and_hold_only_the_model(trained, tmp_path):

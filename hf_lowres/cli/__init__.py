@@ -1,13 +1,14 @@
 """The `hf-lowres` command. Each subcommand imports the heavy libraries only when it runs."""
 
 import argparse
-import os
 import sys
+import time
 from collections.abc import Sequence
 
 from hf_lowres import __version__
 from hf_lowres.cli import back_translate, corpus, evaluate, pretrain, push, ratings, serve, train, translate, vocab
 from hf_lowres.cli.script import run_script
+from hf_lowres.recipes.settings import takes_value
 
 _COMMANDS = {
     "corpus": corpus,
@@ -25,11 +26,10 @@ _COMMANDS = {
 
 def _with_values_attached(words: Sequence[str], unknown: Sequence[str]) -> list[str]:
     """argparse does not know Trainer's flags, and would take the word after one for a corpus."""
+    valued = {word for word in unknown if word.startswith("--") and "=" not in word}
     joined: list[str] = []
     for word in words:
-        awaits_value = bool(joined) and joined[-1] in unknown and joined[-1].startswith("--") and "=" not in joined[-1]
-        is_file = os.path.exists(word.rpartition("=")[2])  # noqa: PTH110 (Path raises on a long word)
-        if awaits_value and not word.startswith("--") and not is_file:
+        if joined and joined[-1] in valued and takes_value(joined[-1][2:].replace("-", "_"), word):
             joined[-1] += f"={word}"
         else:
             joined.append(word)
@@ -44,10 +44,14 @@ def main(argv: Sequence[str] | None = None) -> None:
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         )
-    options, others = parser.parse_known_args(argv)
-    if "settings_kind" in options:
-        options, others = parser.parse_known_args(_with_values_attached(sys.argv[1:] if argv is None else argv, others))
-    options.others = others
-    if options.others and "settings_kind" not in options:
-        commands.choices[options.command].error(f"unrecognized arguments: {' '.join(options.others)}")
-    run_script(lambda: _COMMANDS[options.command].run(options))
+    parser.set_defaults(started=time.monotonic())
+    words = sys.argv[1:] if argv is None else argv
+    found, unknown = parser.parse_known_args(words)
+    if unknown and "settings_kind" not in found:
+        commands.choices[found.command].error(f"unrecognized arguments: {' '.join(unknown)}")
+
+    def run() -> None:
+        options, options.others = parser.parse_known_args(_with_values_attached(words, unknown))
+        _COMMANDS[options.command].run(options)
+
+    run_script(run)

@@ -1,7 +1,6 @@
 """Pretrain on monolingual and parallel text, to make a parent for `train`."""
 
 import argparse
-import time
 
 from hf_lowres.cli import corpora
 from hf_lowres.cli.script import add_settings, chosen_settings, is_main_process
@@ -20,7 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    started = time.monotonic()
     from hf_lowres.corpus.ledger import Ledger
     from hf_lowres.corpus.mix import concatenate
     from hf_lowres.evaluation.corpus_scores import markdown_table
@@ -36,7 +34,7 @@ def run(options: argparse.Namespace) -> None:
         dictionary=concatenate(corpora.read_dictionaries(options)) if options.dictionary else None,
         held_out=[corpora.read_corpus(options.held_out, options)] if options.held_out else [],
         ledger=ledger,
-        started=started,
+        started=options.started,
         **settings,
     ).results
     if is_main_process():

@@ -1,7 +1,6 @@
 """Train a model on a corpus, score it, and write its card."""
 
 import argparse
-import time
 
 from hf_lowres.cli.corpora import (
     CORPUS_HELP,
@@ -29,7 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    started = time.monotonic()
     from hf_lowres.corpus.clean import clean_corpus, restyle_corpus
     from hf_lowres.corpus.ledger import Ledger
     from hf_lowres.corpus.mix import concatenate
@@ -53,7 +51,9 @@ def run(options: argparse.Namespace) -> None:
         text = concatenate(read_monolingual(options))
         results = train_adaptively(splits, text, options.output_dir, ledger=ledger, **settings).results
     else:
-        results = train_translator(splits, options.output_dir, ledger=ledger, started=started, **settings).results
+        results = train_translator(
+            splits, options.output_dir, ledger=ledger, started=options.started, **settings
+        ).results
     if is_main_process():
         if "test" in results:
             print(score_table(results["test"]))

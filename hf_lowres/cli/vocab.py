@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hf_lowres.cli.corpora import add_corpus_flags, read_corpus
 from hf_lowres.errors import InputError
+from hf_lowres.files import staged
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +33,7 @@ def run(options: argparse.Namespace) -> None:
     from hf_lowres.corpus.textfile import existing_file, read_lines
     from hf_lowres.recipes.folder import refuse_to_replace, remove_model
     from hf_lowres.recipes.vocabulary_report import before_and_after
+    from hf_lowres.trainers.durable import writing
 
     def lines(name: str) -> list[str]:
         return list(read_lines(existing_file(name), options.encoding))
@@ -59,9 +61,9 @@ def run(options: argparse.Namespace) -> None:
         after = lowres.add_language(*after, code, like=options.like)
     print(before_and_after(before, after, texts, written))
     if options.output_dir:
-        seen = Sentences.seen_by(options.model)
-        remove_model(Path(options.output_dir))
-        for part in after:
-            part.save_pretrained(options.output_dir)
-        seen.save(Path(options.output_dir))
-        print(f"\nSaved in {options.output_dir}")
+        with writing(folder := Path(options.output_dir)), staged(folder) as draft:
+            for part in after:
+                part.save_pretrained(draft)
+            Sentences.seen_by(options.model).save(draft)
+            remove_model(folder)
+        print(f"\nSaved in {folder}")

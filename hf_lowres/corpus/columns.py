@@ -1,6 +1,6 @@
 """The columns of a corpus."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,13 @@ def unselected(corpus: Dataset) -> tuple[pa.Table, np.ndarray | None]:
     return corpus.data.table, None if indices is None else indices.column(0).to_numpy().astype(np.int64)
 
 
+def with_columns(corpus: Dataset, change: Callable[[pa.Table], pa.Table]) -> Dataset:
+    """Change the columns of the table under a corpus, so that no text is copied in memory."""
+    table, indices = unselected(corpus)
+    changed = from_table(change(table))
+    return changed if indices is None else changed.select(indices, keep_in_memory=True)
+
+
 def to_table(corpus: Dataset) -> pa.Table:
     table, indices = unselected(corpus)
     if indices is None:
@@ -54,9 +61,8 @@ def filter_rows(corpus: Dataset, kept: np.ndarray) -> Dataset:
 
 
 def with_constant(corpus: Dataset, name: str, value: str) -> Dataset:
-    table = to_table(corpus)
-    others = table.drop_columns([name] if name in table.column_names else [])
-    return from_table(others.append_column(name, pa.repeat(value, len(table))))
+    old = [name] if name in corpus.column_names else []
+    return with_columns(corpus, lambda table: table.drop_columns(old).append_column(name, pa.repeat(value, len(table))))
 
 
 def row_kinds(corpus: Dataset, names: Sequence[str]) -> tuple[list[tuple[Any, ...]], np.ndarray]:
@@ -120,14 +126,17 @@ def as_parallel(corpus: Dataset, source_lang: str | None = None, target_lang: st
 
 
 def as_copies(corpus: Dataset) -> Dataset:
-    """A monolingual corpus with each text as its own source and target too. No text is copied in memory."""
+    """A monolingual corpus with each text as its own source and target too."""
     if "text" not in corpus.column_names:
         return corpus
-    table, indices = unselected(corpus)
-    for name, original in zip(PAIR_COLUMNS, ("text", "text", "lang", "lang"), strict=True):
-        if original in table.column_names:
-            table = table.append_column(name, table[original])
-    return from_table(table) if indices is None else from_table(table).select(indices, keep_in_memory=True)
+
+    def copied(table: pa.Table) -> pa.Table:
+        for name, original in zip(PAIR_COLUMNS, ("text", "text", "lang", "lang"), strict=True):
+            if original in table.column_names:
+                table = table.append_column(name, table[original])
+        return table
+
+    return with_columns(corpus, copied)
 
 
 def directions(corpus: Dataset) -> list[Direction]:
@@ -160,8 +169,6 @@ def texts_by_language(corpus: Dataset) -> dict[str, list[str]]:
 
 def reverse_corpus(corpus: Dataset) -> Dataset:
     """The same pairs in the other direction."""
-    table = to_table(as_parallel(corpus))
     swap = {"source": "target", "target": "source", "source_lang": "target_lang", "target_lang": "source_lang"}
-    return from_table(
-        table.rename_columns([swap.get(name, name) for name in table.column_names]).select(table.column_names)
-    )
+    names = (corpus := as_parallel(corpus)).column_names
+    return with_columns(corpus, lambda table: table.rename_columns([swap.get(n, n) for n in names]).select(names))

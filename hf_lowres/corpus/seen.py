@@ -13,6 +13,7 @@ from datasets import Dataset
 from hf_lowres.corpus.arrays import sentence_hashes
 from hf_lowres.corpus.columns import PAIR_COLUMNS
 from hf_lowres.corpus.spool import batches
+from hf_lowres.files import replacing
 from hf_lowres.languages.sentences import split_sentences
 from hf_lowres.languages.text import restyle
 
@@ -50,11 +51,9 @@ class Sentences:
     hashes: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint64))  # sorted
 
     @classmethod
-    def of(cls, corpora: Iterable[Dataset], lowercase: bool = False, ascii_fold: bool = False) -> "Sentences":
+    def of(cls, corpora: Iterable[Dataset], ascii_fold: bool = False) -> "Sentences":
         sides = (side for corpus in corpora for batch in batches(corpus) for side in _sides(batch))
-        parts = [
-            _with_parts([restyle(t, lowercase, ascii_fold) for t in side] if ascii_fold else side)[0] for side in sides
-        ]
+        parts = [_with_parts([restyle(t, ascii_fold=True) for t in side] if ascii_fold else side)[0] for side in sides]
         return cls(np.unique(np.concatenate([cls().hashes, *parts])))
 
     @classmethod
@@ -63,7 +62,8 @@ class Sentences:
         return cls(np.load(Path(model, name))) if model and Path(model, name).is_file() else cls()
 
     def save(self, folder: Path, name: str = SEEN_FILE) -> None:
-        np.save(folder / name, self.hashes)
+        with replacing(folder / name, "wb") as file:
+            np.save(file, self.hashes)
 
     def digest(self) -> str:
         return hashlib.sha256(self.hashes.tobytes()).hexdigest()[:16]

@@ -99,7 +99,7 @@ def dropout(states: Tensor, rate: float, residual: Tensor | None = None) -> Tens
 
 
 def working_precision(states: Tensor) -> Tensor:
-    """Under autocast on a CPU, the states in bf16. Left in fp32, they would be converted before and after each layer."""
+    """Under autocast on a CPU, the states in bf16. In fp32, they would be converted before and after each layer."""
     return states.to(torch.get_autocast_dtype("cpu")) if states.is_cpu and torch.is_autocast_enabled("cpu") else states
 
 

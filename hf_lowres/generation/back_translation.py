@@ -113,7 +113,9 @@ def back_translate(
         sentences = spool_rows(
             ["text", "lang"], ((text, r["lang"]) for r in sentences if (text := restyle(r["text"], *style)))
         )
-    excluded = Sentences.of(held_out, *style) | Sentences.seen_by(translator.folder, HELD_OUT_FILE)
+    excluded = Sentences.of(held_out, translator.profile.ascii_fold) | Sentences.seen_by(
+        translator.folder, HELD_OUT_FILE
+    )
     order, screened = _screened(sentences, excluded, max_sentences)
     judge = SyntheticFilter(None if real is None else as_parallel(real), sentences, excluded)
     for lang in dict.fromkeys(targets.values()):

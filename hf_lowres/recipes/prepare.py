@@ -13,7 +13,7 @@ from datasets import Dataset
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lowres.collators.codec import Codec
-from hf_lowres.corpus.columns import Direction, directions, is_generation, texts_by_language, to_table
+from hf_lowres.corpus.columns import Direction, as_copies, directions, is_generation, texts_by_language
 from hf_lowres.corpus.ledger import Ledger, drop_rows
 from hf_lowres.corpus.split import sample_corpus
 from hf_lowres.corpus.spool import batches, spool_rows
@@ -105,44 +105,46 @@ def _either_side_matches(batch: pa.Table, pattern: str) -> pa.ChunkedArray:
     return pc.or_(*(pc.match_substring_regex(batch[side], pattern) for side in ("source", "target")))
 
 
+def _from_scratch(corpus: Dataset, job: ModelSettings, seed: int) -> Pair:
+    if job.new_tokens or job.remap:
+        raise InputError("new_tokens and remap change a parent's vocabulary. From scratch, set pieces.")
+    size = None
+    if len(corpus) > _ENOUGH_TO_LEARN_PIECES and "source" in corpus.column_names:
+        size = sum(pc.sum(pc.utf8_length(b[side])).as_py() for b in batches(corpus) for side in ("source", "target"))
+        corpus = spelling_sample(corpus, _ENOUGH_TO_LEARN_PIECES, seed)
+    texts = list(chain(*texts_by_language(corpus).values()))
+    return build_from_scratch(texts, pieces=job.pieces, characters=size, seed=seed, **job.architecture or {})
+
+
+def _from_parent(corpus: Dataset, job: ModelSettings, seed: int, trained: Sequence[Direction]) -> Pair:
+    if job.architecture:
+        raise InputError(f"architecture is for a model from scratch, and {job.parent} has its own.")
+    model, tokenizer = load_pretrained(job.parent)
+    before = len(tokenizer)
+    if job.trim and not job.remap:  # first too, so that no later step copies a huge matrix
+        model, tokenizer = trim_vocabulary(model, tokenizer, corpus)
+    added = -len(tokenizer)
+    model, tokenizer = (_remapped if job.remap else _extended)(model, tokenizer, corpus, job, seed, trained)
+    added += len(tokenizer)
+    if job.trim:
+        model, tokenizer = trim_vocabulary(model, tokenizer, corpus)
+    logger.info("Vocabulary: %s pieces, %s added, %s kept.", f"{before:,}", f"{added:,}", f"{len(tokenizer):,}")
+    return model, tokenizer
+
+
 def prepare_model(corpus: Dataset, job: ModelSettings, seed: int, trained: Sequence[Direction] = ()) -> Pair:
     """A model that spells the training corpus and knows its languages. Held-out text plays no part.
 
     `trained` names the directions, if they are not the corpus's own.
     """
     trained = trained or directions(corpus)
-    if job.parent == SCRATCH:
-        if job.new_tokens or job.remap:
-            raise InputError("new_tokens and remap change a parent's vocabulary. From scratch, set pieces.")
-        is_large = len(corpus) > _ENOUGH_TO_LEARN_PIECES and "source" in corpus.column_names
-        sample = spelling_sample(corpus, _ENOUGH_TO_LEARN_PIECES, seed) if is_large else corpus
-        texts = list(chain(*texts_by_language(sample).values()))
-        size = (
-            sum(pc.sum(pc.utf8_length(to_table(corpus)[side])).as_py() for side in ("source", "target"))
-            if is_large
-            else None
-        )
-        model, tokenizer = build_from_scratch(
-            texts, pieces=job.pieces, characters=size, seed=seed, **job.architecture or {}
-        )
-    else:
-        if job.architecture:
-            raise InputError(f"architecture is for a model from scratch, and {job.parent} has its own.")
-        model, tokenizer = load_pretrained(job.parent)
-        before = len(tokenizer)
-        if job.trim and not job.remap:  # first too, so that no later step copies a huge matrix
-            model, tokenizer = trim_vocabulary(model, tokenizer, corpus)
-        added = -len(tokenizer)
-        model, tokenizer = (_remapped if job.remap else _extended)(model, tokenizer, corpus, job, seed, trained)
-        added += len(tokenizer)
-        if job.trim:
-            model, tokenizer = trim_vocabulary(model, tokenizer, corpus)
-        logger.info("Vocabulary: %s pieces, %s added, %s kept.", f"{before:,}", f"{added:,}", f"{len(tokenizer):,}")
+    pair = _from_scratch(corpus, job, seed) if job.parent == SCRATCH else _from_parent(corpus, job, seed, trained)
+    languages = list(dict.fromkeys(code for side in zip(*directions(as_copies(corpus)), strict=True) for code in side))
     if job.tags:
-        model, tokenizer = add_tags(model, tokenizer, list(texts_by_language(corpus)))
+        pair = add_tags(*pair, languages)
     if all(source == target for source, target in trained):  # it may be asked to answer in any language of the text
-        trained = [(code, code) for code in texts_by_language(corpus)]
-    return with_languages(model, tokenizer, trained, job.like.split(",") if job.like else ())
+        trained = [(code, code) for code in languages]
+    return with_languages(*pair, trained, job.like.split(",") if job.like else ())
 
 
 def drop_untrainable(corpus: Dataset, codec: Codec, ledger: Ledger) -> Dataset:

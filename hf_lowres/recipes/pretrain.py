@@ -51,7 +51,7 @@ def pretrain(
     bitext_tasks = [require_choice("bitext_tasks", task, BITEXT_TASKS) for task in chosen.bitext_tasks.split(",")]
     parallel = [corpus for corpus in corpora if "text" not in corpus.column_names]
     ledger = ledger or Ledger(read=sum(map(len, parallel)))
-    excluded = Sentences.of((c if "text" in c.column_names else as_parallel(c) for c in held_out), *style)
+    excluded = Sentences.of((c if "text" in c.column_names else as_parallel(c) for c in held_out), chosen.ascii_fold)
     texts = [data.blocks(corpus, excluded, chosen, ledger) for corpus in corpora if "text" in corpus.column_names]
     pairs = [data.pairs(corpus, excluded, chosen, ledger) for corpus in parallel]
     if not sum(map(len, [*texts, *pairs])):

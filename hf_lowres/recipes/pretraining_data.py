@@ -12,10 +12,8 @@ from hf_lowres.corpus.columns import (
     PAIR_COLUMNS,
     as_parallel,
     directions,
-    from_table,
     group_rows,
     reverse_corpus,
-    unselected,
     with_constant,
 )
 from hf_lowres.corpus.ledger import Ledger
@@ -95,16 +93,11 @@ def without(corpus: Dataset, sentences: Sentences) -> Dataset:
     return corpus.select(np.flatnonzero(~sentences.holds_rows(corpus)), keep_in_memory=True)
 
 
-def _with_task(corpus: Dataset, task: str, reverse: bool) -> Dataset:
-    table, indices = unselected(corpus)
-    whole = with_constant(reverse_corpus(from_table(table)) if reverse else from_table(table), "task", task)
-    return whole if indices is None else whole.select(indices, keep_in_memory=True)
-
-
 def task_rows(corpus: Dataset, tasks: Sequence[str]) -> list[Dataset]:
     """The rows once for each task, and pairs in both directions."""
     source, target = directions(corpus)[0]
-    return [_with_task(corpus, task, reverse) for task in tasks for reverse in {False, source != target}]
+    ways = [corpus] if source == target else [corpus, reverse_corpus(corpus)]
+    return [with_constant(rows, "task", task) for task in tasks for rows in ways]
 
 
 def mixed(

@@ -120,6 +120,14 @@ def _typed(setting: Field[Any], value: Any) -> Any:
     raise InputError(f"{setting.name} is {value!r}, but must be {wanted}.")
 
 
+def takes_value(name: str, word: str) -> bool:
+    """Whether the word after a flag of `LowResArguments` is its value. A switch may stand alone before a corpus."""
+    from hf_lowres.trainers.arguments import LowResArguments
+
+    is_switch = any(setting.name == name and "bool" in str(setting.type) for setting in fields(LowResArguments))
+    return word.lower() in ("true", "false", "yes", "no", "on", "off") if is_switch else not word.startswith("--")
+
+
 def split_settings(settings: Mapping[str, Any], kind: type[Settings]) -> tuple[Settings, dict[str, Any]]:
     """The job's own settings, and the keyword arguments for `LowResArguments`."""
     from hf_lowres.trainers.arguments import LowResArguments
