@@ -18,7 +18,9 @@ COMMAND = "accelerate launch examples/mapudungun_transfer.py"
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0], allow_abbrev=False)
 parser.add_argument("--direction", choices=PAPER_PARENTS, default="es-arn")
 parser.add_argument("--corpus", metavar="DIR", help="a copy of the AVENUE repository; downloaded if not given")
-parser.add_argument("--pairs", type=int, default=10_000, metavar="N", help="training pairs (10,000); 0 for all")
+parser.add_argument(
+    "--pairs", type=int, default=10_000, metavar="N", help="training pairs (10,000); 0 for all, with all test pairs"
+)
 parser.add_argument("--parent", dest="parents", nargs="+", metavar="ID", help="one to train, or several to compare")
 parser.add_argument("--sample", action="store_true", help="a short run on generated text in an invented language")
 parser.add_argument("--output-dir", type=Path, metavar="DIR", help="under runs/ if not given")
@@ -36,7 +38,11 @@ def load_splits(options, settings, ledger):
         return lowres.split_corpus(corpus, validation=200, test=200, ledger=ledger)
     style = {"lowercase": settings["lowercase"], "ascii_fold": settings.get("ascii_fold", False)}
     splits = lowres.load_avenue(options.corpus, source_lang=source, ledger=ledger, **style)
-    for name, size in (("train", options.pairs or None), ("validation", 1250), ("test", 1250)):
+    for name, size in (
+        ("train", options.pairs or None),
+        ("validation", 1250),
+        ("test", 1250 if options.pairs else None),
+    ):
         splits[name] = lowres.sample_corpus(splits[name], size, ledger=ledger)
     return splits
 
@@ -46,7 +52,7 @@ def load_or_explain(options, settings, parents, ledger):
     faults, reachable = [], []
     for parent in parents:
         try:
-            if parent != "scratch":
+            if parent not in ("auto", "scratch"):
                 lowres.load_config(parent)
             reachable.append(parent)
         except lowres.InputError as error:
@@ -99,6 +105,8 @@ def main():
         print(lowres.compare_runs(runs, folder))
     else:
         print(lowres.score_table(run.results["test"]))
+        if not options.sample:
+            print("\nASCII-folded:", lowres.score(run.translations, run.test["target"], ascii_fold=True))
         for row, translation in zip(run.test.to_list()[:3], run.translations, strict=False):
             print(f"\nsource       {row['source']}\nreference    {row['target']}\ntranslation  {translation}")
     print(f"\nSaved in {folder}")

@@ -1,3 +1,4 @@
+from datasets import Dataset
 from tiny import tiny_parent
 
 import hf_lowres as lowres
@@ -8,14 +9,21 @@ from hf_lowres.recipes.settings import JobSettings
 def test_auto_chooses_by_hardware_and_language(monkeypatch, caplog):
     monkeypatch.setattr("hf_lowres.recipes.parents.load_config", lambda name: None)
     caplog.set_level("INFO", "hf_lowres")
+
+    def pairs(source, target, size, text="mari mari"):
+        row = {"source": "good day", "target": text, "source_lang": source, "target_lang": target}
+        return Dataset.from_list([row]).select([0] * size)
+
     cases = [
-        (("es", "arn"), 10**4, False),
-        (("eng", "pcm"), 10**4, False),
-        (("es", "arn"), 10**4, True),
-        (("es", "arn"), 10**6, True),
+        (pairs("es", "arn", 10**4), False, "google/flan-t5-small"),
+        (pairs("es", "arn", 10**5), False, "scratch"),
+        (pairs("en", "bo", 10**4, "བཀྲ་ཤིས"), False, "scratch"),
+        (pairs("eng", "pcm", 10**4), False, "google-t5/t5-small"),
+        (pairs("es", "arn", 10**5), True, "facebook/m2m100_418M"),
+        (pairs("es", "arn", 5 * 10**5), True, "scratch"),
     ]
-    chosen = [choose_parent([pair], size, gpu, JobSettings()) for pair, size, gpu in cases]
-    assert chosen == ["scratch", "google-t5/t5-small", "facebook/m2m100_418M", "scratch"]
+    for corpus, has_gpu, parent in cases:
+        assert choose_parent(corpus, has_gpu, JobSettings()) == parent
     assert "242 MB" in caplog.text and "nllb" in caplog.text
 
 

@@ -80,7 +80,7 @@ def test_every_row_is_in_one_batch_of_an_epoch(tokens, rounds, processes, epoch)
         sampler.set_epoch(epoch)
         batches = list(sampler)
         assert len(batches) == len(sampler) and all(batches)
-        rows += [row for batch in batches for row, _, is_filler in batch if not is_filler]
+        rows += [key.row for batch in batches for key in batch if not key.is_filler]
     assert sorted(rows) == list(range(len(tokens)))
 
 
@@ -149,8 +149,8 @@ def test_a_time_budget_fixes_the_steps_once_and_leaves_the_model_alone(sample, t
         return trainer.train().global_step, weights(model)
 
     steps, budgeted = run("a", 1000.0, minutes=100)
-    assert steps == 4 == run("a", 10.0, minutes=100)[0]
-    assert same_weights(budgeted, run("b", 0, max_steps=4)[1])
+    assert steps == 5 == run("a", 10.0, minutes=100)[0]
+    assert same_weights(budgeted, run("b", 0, max_steps=5)[1])
     with pytest.raises(lowres.InputError, match="leave no time"):
         run("c", 1000.0, minutes=1)
 
@@ -251,12 +251,3 @@ def test_a_bare_launch_gets_every_core():
         "-c", "import os; del os.environ['OMP_NUM_THREADS']; " + script.format(""), env=launched, cwd=ROOT
     )
     assert run_python("-c", script.format("use_all_cores(); "), env=launched, cwd=ROOT).stdout == usual.stdout
-
-
-@pytest.mark.parametrize(("epochs", "expected"), [(1, 0.0), (6, 0.05), (12, 0.1)])
-def test_a_parents_dropout_sets_in_with_the_epochs_and_is_saved_as_it_was(epochs, expected, sample, tmp_path):
-    model, tokenizer = fitted(tiny_parent("marian"), sample)
-    model.config.dropout, rates = 0.1, set()
-    model.model.encoder.layers[0].fc1.register_forward_hook(lambda *_: rates.add(model.config.dropout))
-    trainer_for(model, tokenizer, sample.select(range(2)), tmp_path, max_steps=epochs, save_strategy="no").train()
-    assert rates == {expected} and model.config.dropout == 0.1

@@ -13,7 +13,7 @@ from hf_lowres.errors import InputError, require_choice
 from hf_lowres.evaluation.bootstrap import Difference, Measure, mean_measure
 from hf_lowres.languages.scripts import unspaced_script
 from hf_lowres.languages.sentences import WORD
-from hf_lowres.languages.text import normalize_text
+from hf_lowres.languages.text import restyle
 
 METRICS = {"bleu": "BLEU", "chrf": "chrF", "chrf_pp": "chrF++"}
 ALL_METRICS = METRICS | {"rouge_l": "ROUGE-L"}
@@ -107,16 +107,22 @@ class Scores:
 
 
 def score(
-    hypotheses: Sequence[str], references: Sequence[str], *, tokenize: str | None = None, seed: int = 0
+    hypotheses: Sequence[str],
+    references: Sequence[str],
+    *,
+    tokenize: str | None = None,
+    ascii_fold: bool = False,
+    seed: int = 0,
 ) -> Scores:
     """Score translations against raw references.
 
     BLEU counts what suits the references' script: characters for Chinese, Japanese, Thai, Lao, Khmer and Burmese,
     syllables for Tibetan, and words otherwise. `tokenize` names a sacreBLEU tokenizer instead.
+    `ascii_fold` takes the diacritics off both sides first, as some papers do.
     """
     if isinstance(hypotheses, str) or isinstance(references, str):
         raise InputError("score takes two lists of sentences, not strings.")
-    sides = [[normalize_text(text) for text in side] for side in (hypotheses, references)]
+    sides = [[restyle(text, False, ascii_fold) for text in side] for side in (hypotheses, references)]
     if len(sides[0]) != len(sides[1]) or not sides[1]:
         raise InputError(f"Cannot score {len(sides[0]):,} translations against {len(sides[1]):,} references.")
     by_script = {None: "13a", "tibetan": "tibetan-syllable"}

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hf_lowres.errors import InputError
+from hf_lowres.languages.codes import match_code
 from hf_lowres.languages.framing import Framer
 
 if TYPE_CHECKING:
@@ -51,6 +53,22 @@ class Profile:
     def load(cls, folder: Path) -> "Profile":
         stored = json.loads((folder / PROFILE_FILE).read_bytes())
         return cls(**stored | {"framer": Framer.from_dict(stored["framer"])})
+
+    def direction(self, source_lang: str | None, target_lang: str | None) -> tuple[str | None, str | None]:
+        """Fill in the languages from the first direction that the model was trained on and that fits."""
+        if not self.directions:
+            return source_lang, target_lang
+        if self.generates:
+            source_lang = source_lang or target_lang or self.directions[0][0]
+            return source_lang, target_lang or source_lang
+        fitting = [pair for pair in self.directions if not target_lang or match_code(target_lang, pair[1:])]
+        # Another source language is allowed: reading a related language is what zero-shot translation is.
+        exact = [pair for pair in fitting if source_lang and match_code(source_lang, pair[:1])]
+        if not fitting and not self.framer.languages:
+            trained = ", ".join(f"{source} to {target}" for source, target in self.directions)
+            raise InputError(f"This model does not write {target_lang}. It translates {trained}.")
+        source, target = (exact or fitting or self.directions)[0]
+        return source_lang or source, target_lang or target
 
     def save(self, folder: Path) -> None:
         (folder / PROFILE_FILE).write_text(json.dumps(asdict(self)), "utf-8")

@@ -18,7 +18,6 @@ from hf_lowres.generation.documents import fitting_parts, sentences_of
 from hf_lowres.generation.engine import Engine
 from hf_lowres.generation.profile import Profile
 from hf_lowres.generation.spelling import Speller
-from hf_lowres.languages.codes import match_code
 from hf_lowres.languages.framing import Framing
 from hf_lowres.languages.text import joined, lost_in_spelling, restyle, show_characters
 
@@ -137,20 +136,8 @@ class Translator:
         return TransformersEngine(self.model)
 
     def direction(self, source_lang: str | None, target_lang: str | None) -> tuple[str | None, str | None]:
-        """Fill in the languages from the first direction that the model was trained on and that fits."""
-        if not self.directions:
-            return source_lang, target_lang
-        if self.profile.generates:
-            source_lang = source_lang or target_lang or self.directions[0][0]
-            return source_lang, target_lang or source_lang
-        fitting = [pair for pair in self.directions if not target_lang or match_code(target_lang, pair[1:])]
-        # Another source language is allowed: reading a related language is what zero-shot translation is.
-        exact = [pair for pair in fitting if source_lang and match_code(source_lang, pair[:1])]
-        if not fitting and not self.profile.framer.languages:
-            trained = ", ".join(f"{source} to {target}" for source, target in self.directions)
-            raise InputError(f"This model does not write {target_lang}. It translates {trained}.")
-        source, target = (exact or fitting or self.directions)[0]
-        return source_lang or source, target_lang or target
+        """The languages that a translation with these arguments would be from and into."""
+        return self.profile.direction(source_lang, target_lang)
 
     def translate(
         self, texts: Sequence[str], source_lang: str | None = None, target_lang: str | None = None, **options: Any

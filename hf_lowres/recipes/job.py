@@ -49,8 +49,9 @@ class Job(Generic[Settings]):
         self.started, self.folder = started or time.monotonic(), Path(output_dir)
         use_all_cores()
         self.settings, self.arguments = split_settings(given, kind)
+        architecture = getattr(self.settings, "architecture", None) or {}
         try:
-            self.args = LowResArguments(str(self.folder), **self.arguments)
+            self.args = LowResArguments(str(self.folder), **{"dropout": architecture.get("dropout")} | self.arguments)
         except ValueError as error:
             raise InputError(str(error)) from None
         parent = self.settings.parent

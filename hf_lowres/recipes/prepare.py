@@ -108,12 +108,15 @@ def _either_side_matches(batch: pa.Table, pattern: str) -> pa.ChunkedArray:
 def _from_scratch(corpus: Dataset, job: ModelSettings, seed: int) -> Pair:
     if job.new_tokens or job.remap:
         raise InputError("new_tokens and remap change a parent's vocabulary. From scratch, set pieces.")
-    size = None
-    if len(corpus) > _ENOUGH_TO_LEARN_PIECES and "source" in corpus.column_names:
+    size, sample, is_parallel = None, corpus, "source" in corpus.column_names
+    if is_parallel and len(corpus) > _ENOUGH_TO_LEARN_PIECES:
         size = sum(pc.sum(pc.utf8_length(b[side])).as_py() for b in batches(corpus) for side in ("source", "target"))
-        corpus = spelling_sample(corpus, _ENOUGH_TO_LEARN_PIECES, seed)
-    texts = list(chain(*texts_by_language(corpus).values()))
-    return build_from_scratch(texts, pieces=job.pieces, characters=size, seed=seed, **job.architecture or {})
+        sample = spelling_sample(corpus, _ENOUGH_TO_LEARN_PIECES, seed)
+    texts = list(chain(*texts_by_language(sample).values()))
+    pairs = corpus if is_parallel and job.row_init == "aligned" else None
+    return build_from_scratch(
+        texts, pairs=pairs, pieces=job.pieces, characters=size, seed=seed, **job.architecture or {}
+    )
 
 
 def _from_parent(corpus: Dataset, job: ModelSettings, seed: int, trained: Sequence[Direction]) -> Pair:

@@ -33,7 +33,9 @@ class BaseSettings:
 class ModelSettings(BaseSettings):
     new_tokens: int | None = _setting(None, "pieces to add to a parent; 0 adds missing characters only")
     piece_method: str = _setting("continued", "how added pieces are learned: continued or sentencepiece")
-    row_init: str = _setting("aligned", "how added pieces' rows start: aligned, rescaled or mean")
+    row_init: str = _setting(
+        "aligned", "how new rows start: aligned, rescaled or mean; from scratch, aligned or random"
+    )
     remap: str | None = _setting(None, "map source languages onto the parent's rows by frequency: max, mean or random")
     trim: bool = _setting(True, "drop the parent's pieces that the corpus does not use")
     like: str | None = _setting(None, "known languages that a new language's token starts from, joined by commas")

@@ -30,6 +30,7 @@ from hf_lowres.errors import InputError
 from hf_lowres.evaluation.corpus_scores import score_directions, summarize
 from hf_lowres.evaluation.scores import ALL_METRICS
 from hf_lowres.families.loading import load_pretrained
+from hf_lowres.generation.profile import Profile
 from hf_lowres.generation.translator import Translator
 from hf_lowres.hardware import best_device
 from hf_lowres.noise.base import TextNoise
@@ -50,12 +51,17 @@ logger = logging.getLogger(__name__)
 _PARENT_ROWS, _AUDITED_ROWS = 100, 10_000  # for the report, which must not take long
 
 
-def _ready(splits: DatasetDict, job: Job[JobSettings], ledger: Ledger) -> DatasetDict:
-    """The splits restyled, and training without any held-out sentence, however the splits were made."""
-    if "train" not in splits or not directions(as_parallel(splits["train"])):
+def _training_split(splits: DatasetDict) -> Dataset:
+    if "train" not in splits or not directions(train := as_parallel(splits["train"])):
         raise InputError(
             "Give a DatasetDict with a `train` split whose rows name their languages, as split_corpus does."
         )
+    return train
+
+
+def _ready(splits: DatasetDict, job: Job[JobSettings], ledger: Ledger) -> DatasetDict:
+    """The splits restyled, and training without any held-out sentence, however the splits were made."""
+    _training_split(splits)
     ready = DatasetDict(
         {name: restyle_corpus(split, job.settings.lowercase, job.settings.ascii_fold) for name, split in splits.items()}
     )
@@ -101,9 +107,9 @@ def _trainer(pair: Pair, splits: DatasetDict, noise: list[TextNoise], job: Job[J
     }
     parts = model, job.args, collator, train, splits.get("validation"), tokenizer
     trainer = MAMLTrainer(*parts, **meta) if chosen.maml else LowResTrainer(*parts)
-    translator = Translator(model, tokenizer)
+    profile = Profile.of(model, tokenizer)
     for direction in (pair for split in splits.values() for pair in directions(split)):
-        translator.profile.framer(*translator.direction(*direction))  # a held-out direction that cannot work fails now
+        profile.framer(*profile.direction(*direction))  # a held-out direction that cannot work fails now
     return trainer
 
 
@@ -141,22 +147,15 @@ def settle_parent(splits: DatasetDict, folder: Path, settings: dict[str, Any]) -
     """The one parent that `auto` or a list comes to. A rerun comes to the same."""
     chosen, arguments = split_settings(settings, JobSettings)
     if chosen.parent == AUTO:
-        if not chosen.overwrite and (earlier := stored_setting(folder, "parent")):
-            return earlier
+        earlier = None if chosen.overwrite else stored_setting(folder, "parent")
         has_gpu = best_device().type == "cuda" and not arguments.get("use_cpu")
-        train = as_parallel(splits["train"]) if "train" in splits else None
-        return choose_parent(directions(train), len(train), has_gpu, chosen) if train else SCRATCH
+        return earlier or choose_parent(_training_split(splits), has_gpu, chosen)
     if "," not in chosen.parent or Path(chosen.parent).exists():
         return chosen.parent
     if "validation" not in splits:
         raise InputError("Choosing among parents takes a validation set.")
-    brief: dict[str, Any] = {
-        "max_steps": chosen.trial_steps,
-        "eval_strategy": "steps",
-        "eval_steps": chosen.trial_steps,
-        "save_steps": None,
-    }
-    brief |= {"minutes": None, "score_test": False}
+    brief: dict[str, Any] = dict.fromkeys(["max_steps", "eval_steps"], chosen.trial_steps)
+    brief |= {"eval_strategy": "steps", "save_steps": None, "minutes": None, "score_test": False}
     scores = {}
     for number, parent in enumerate(chosen.parent.split(","), 1):
         own: dict[str, Any] = settings | brief | {"parent": parent}
@@ -218,8 +217,9 @@ def train_translator(
     run = Run(job.folder, results | job.train(trainer, ledger, [train], held_out), test)
     if test is not None:
         logger.info("Translating %s test sentences.", f"{len(test):,}")
-        # What was saved, with the engine that the card's own code uses.
         translator = Translator.from_pretrained(job.folder, device=str(args.device), engine="transformers")
+        if trainer.converts_for(len(test)):
+            translator.accelerate("float32")  # which writes what the card's own `generate` does
         run.translations = translator.translate_corpus(test, shared=True)
         run.results["test"] = summarize(test, run.translations, train)
     return job.finish(trainer, run, ledger, sizes, command, audit)

@@ -24,8 +24,8 @@ logger = logging.getLogger(__name__)
 
 BUDGET_FILE = "budget.json"
 _CLOSING_SECONDS = 4  # for saving and scoring
-_CONVERTED = 0.5  # the time of a validation with CTranslate2, against one with `generate`
-_MARGIN = 0.8  # whole runs, with their checkpoints, take up to a quarter longer than the first steps suggest
+_CONVERTED = 0.3  # the time of decoding with CTranslate2, against that with `generate`
+_MARGIN = 0.9  # whole runs, with their checkpoints, take longer than the first steps suggest
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -78,13 +78,12 @@ def _validation_rows(trainer: "LowResTrainer") -> int:
 
 def _steps_that_fit(trainer: "LowResTrainer") -> tuple[int, float, float]:
     """The steps, the seconds needed after the last one, and the fewest minutes that would be of any use."""
-    args, rows = trainer.args, _validation_rows(trainer)
+    args, rows, test_rows = trainer.args, _validation_rows(trainer), trainer.rows_to_translate_afterwards
     with torch.random.fork_rng([] if args.device.type == "cpu" else [args.device]):
         step = _step_seconds(trainer)
-        row = _row_seconds(trainer) if rows or trainer.rows_to_translate_afterwards else 0.0
-    validation = rows * row * (_CONVERTED if trainer.validates_fast(rows) else 1)
-    beams = trainer.stock_model.generation_config.num_beams or 1
-    afterwards = row * beams * trainer.rows_to_translate_afterwards + _CLOSING_SECONDS
+        row = _row_seconds(trainer) if rows or test_rows else 0.0
+    validation, test = (n * row * (_CONVERTED if trainer.converts_for(n) else 1) for n in (rows, test_rows))
+    afterwards = test * (trainer.stock_model.generation_config.num_beams or 1) + _CLOSING_SECONDS
     spoken_for = time.monotonic() - trainer.started + afterwards
     interval = args.eval_steps
     if args.eval_strategy == "epoch":

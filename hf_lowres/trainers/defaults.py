@@ -30,12 +30,12 @@ def epochs(steps_in_epoch: int, from_scratch: bool) -> float:
 
 def most_useful_epochs(steps_in_epoch: int, from_scratch: bool) -> float:
     """Where a time budget stops adding steps."""
-    return 2 * epochs(steps_in_epoch, from_scratch)
+    return max(2 * epochs(steps_in_epoch, from_scratch), 30 if from_scratch else 8)
 
 
-def dropout(own_rate: float, epochs: float) -> float:
-    """A parent's dropout only slows learning until the rows come round again, so it sets in from 2 to 10 epochs."""
-    return own_rate * min(max((epochs - 2) / 8, 0.0), 1.0)
+def dropout(own_rate: float, epochs: float, from_scratch: bool) -> float:
+    """Dropout only slows learning until the rows come round again, so it sets in with the length of the run."""
+    return min(own_rate, epochs / 80) if from_scratch else own_rate * min(max((epochs - 2) / 8, 0.0), 1.0)
 
 
 def generation(beams: int | None) -> dict[str, Any]:

@@ -36,7 +36,7 @@ from hf_lowres.trainers.memory import BatchDivider
 from hf_lowres.trainers.new_rows import NEW_ROWS, NewRows
 from hf_lowres.trainers.optimizers import build_optimizer
 from hf_lowres.trainers.saving import Saving
-from hf_lowres.trainers.setup import model_and_tokenizer, set_directions, set_dropout
+from hf_lowres.trainers.setup import dropout_at, model_and_tokenizer, set_directions, set_dropout
 from hf_lowres.trainers.validation import Validation
 
 logger = logging.getLogger(__name__)
@@ -123,6 +123,7 @@ class LowResTrainer(Validation, Saving):
         family.prepare(self.stock_model)
         if args.dropout is not None:
             set_dropout(self.stock_model, family, args.dropout)
+        self.own_dropout = getattr(self.stock_model.config, family.dropout_setting)
         self.from_scratch = ModelNotes.of(self.stock_model.config).from_scratch
 
     def _choose_callbacks(self) -> None:
@@ -156,6 +157,7 @@ class LowResTrainer(Validation, Saving):
             tokens,
             step_tokens=args.batch_tokens or defaults.step_tokens(float(tokens.sum()), self.from_scratch, on_cpu),
             step_rows=args.per_device_train_batch_size * rounds * args.world_size,
+            reversing_steps=round((args.reverse_share or 0) * args.max_steps),
             rounds=rounds,
         )
         return step_loader(self.train_dataset, self.data_collator, sampler, args.dataloader_num_workers)
@@ -239,22 +241,24 @@ class LowResTrainer(Validation, Saving):
         elif args.max_steps <= 0:
             epochs = args.num_train_epochs or defaults.epochs(steps_in_epoch, self.from_scratch)
             args.max_steps = math.ceil(epochs * steps_in_epoch)
-        own_dropout = getattr(self.stock_model.config, self.codec.family.dropout_setting)
-        if args.dropout is None and not self.from_scratch:
-            set_dropout(
-                self.stock_model, self.codec.family, defaults.dropout(own_dropout, args.max_steps / steps_in_epoch)
-            )
+        rate = self.own_dropout
+        if args.dropout is None and (self.translates or not self.from_scratch):
+            rate = defaults.dropout(rate, args.max_steps / steps_in_epoch, self.from_scratch)
         try:
-            output = super().train(resume_from_checkpoint, **options)
+            with dropout_at(self.stock_model, self.codec.family, rate):
+                output = super().train(resume_from_checkpoint, **options)
         finally:
             self.remove_callback(Deadline)
-            set_dropout(self.stock_model, self.codec.family, own_dropout)
         if args.average_checkpoints:
             self._average()
         notes = ModelNotes.of(self.stock_model.config)
         notes.from_scratch = False  # from now on it is a parent like any other
         notes.store(self.stock_model.config)
         return output
+
+    def save_model(self, *arguments: Any, **options: Any) -> None:
+        with dropout_at(self.stock_model, self.codec.family, self.own_dropout):  # not the rate of this one run
+            super().save_model(*arguments, **options)
 
     def _average(self) -> None:
         """Average checkpoints, unless that validates worse than the best one alone."""

@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from datasets import Dataset
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -50,6 +52,16 @@ def set_dropout(model: PreTrainedModel, family: Family, rate: float) -> None:
     for module in model.modules():
         if isinstance(module, PreTrainedModel):  # T5's stacks hold copies of the config
             setattr(module.config, family.dropout_setting, rate)
+
+
+@contextmanager
+def dropout_at(model: PreTrainedModel, family: Family, rate: float) -> Iterator[None]:
+    before = getattr(model.config, family.dropout_setting)
+    set_dropout(model, family, rate)
+    try:
+        yield
+    finally:
+        set_dropout(model, family, before)
 
 
 def set_directions(

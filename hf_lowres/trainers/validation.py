@@ -40,13 +40,13 @@ class Validation(Seq2SeqTrainer):
     def get_test_dataloader(self, test_dataset: Dataset) -> StepLoader:
         return self._evaluation_loader(self._corpus(test_dataset))
 
-    def validates_fast(self, rows: int) -> bool:
+    def converts_for(self, rows: int) -> bool:
         """Whether converting the model for CTranslate2 repays its time."""
         return self.args.device.type == "cpu" and rows > 64 * self.args.world_size
 
     def translate(self, corpus: Dataset, quick: bool, **options: Any) -> list[str]:
         """`quick` is for validation: greedy, in low precision, and within a length that suits the source."""
-        model, converts = self.stock_model, quick and self.validates_fast(len(corpus))
+        model, converts = self.stock_model, quick and self.converts_for(len(corpus))
         if converts and isinstance(self.model, PeftModel):
             model = merged(self.model)
         translator = Translator(model, self.processing_class, quiet=True)

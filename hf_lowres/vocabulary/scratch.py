@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from datasets import Dataset
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import M2M100Config, M2M100ForConditionalGeneration, PreTrainedModel, TokenizersBackend
 
 from hf_lowres.errors import InputError
 from hf_lowres.families.notes import ModelNotes
+from hf_lowres.vocabulary.head_start import give_head_start
 
 _SPECIAL_TOKENS = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
 # Digits and punctuation stand alone. Apostrophes are often letters, and the Tibetan dot ends every syllable.
@@ -40,6 +42,7 @@ def train_tokenizer(texts: Sequence[str], pieces: int | None, characters: int) -
 def build_from_scratch(
     texts: Sequence[str],
     *,
+    pairs: Dataset | None = None,
     pieces: int | None = None,
     characters: int | None = None,
     seed: int = 0,
@@ -47,7 +50,8 @@ def build_from_scratch(
 ) -> tuple[PreTrainedModel, TokenizersBackend]:
     """A pre-norm Transformer (M2M100's architecture) and its tokenizer. `architecture` sets `M2M100Config` fields.
 
-    Both are sized for a corpus of so many `characters`, if the texts are only a sample of it.
+    Both are sized for a corpus of so many `characters`, if the texts are only a sample of it. With `pairs`, the
+    first weights follow that corpus, and are not random.
     """
     if unknown := sorted(architecture.keys() - M2M100Config().to_dict().keys()):
         raise InputError(f"The architecture has no setting {', '.join(unknown)}. It takes M2M100Config's fields.")
@@ -66,4 +70,6 @@ def build_from_scratch(
         model = M2M100ForConditionalGeneration(config)
         # Scaled by the square root of the width, tokens then weigh as much as their positions.
         torch.nn.init.normal_(model.get_input_embeddings().weight, std=0.7 * width**-0.5)
+    if pairs is not None:
+        give_head_start(model, tokenizer, pairs, seed)
     return model, tokenizer

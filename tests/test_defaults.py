@@ -1,0 +1,62 @@
+"""The defaults that follow the corpus and the length of the run."""
+
+import json
+
+import pytest
+import torch
+from datasets import Dataset
+from helpers import TINY, fitted, trainer_for
+from tiny import tiny_parent
+
+import hf_lowres as lowres
+from hf_lowres.families import family_of
+from hf_lowres.trainers.loss import summed_loss
+
+
+def from_scratch(corpus, **options):
+    return lowres.build_from_scratch([*corpus["source"], *corpus["target"]], **TINY | options)
+
+
+@pytest.mark.parametrize(
+    ("epochs", "is_new", "expected"),
+    [(1, False, 0), (6, False, 0.05), (12, False, 0.1), (4, True, 0.05), (9, True, 0.1)],
+)
+def test_dropout_sets_in_with_the_epochs_and_is_saved_as_it_was(epochs, is_new, expected, sample, tmp_path):
+    model, tokenizer = from_scratch(sample) if is_new else fitted(tiny_parent("marian"), sample)
+    model.config.dropout, rates = 0.1, set()
+    model.model.encoder.layers[0].fc1.register_forward_hook(lambda *_: rates.add(model.config.dropout))
+    trainer_for(model, tokenizer, sample.select(range(2)), tmp_path, max_steps=epochs, save_steps=epochs).train()
+    assert rates == {expected} and model.config.dropout == 0.1
+    assert json.loads((tmp_path / f"checkpoint-{epochs}/config.json").read_text())["dropout"] == 0.1
+
+
+def test_a_head_start_puts_words_beside_their_translations():
+    words = {"perro": "trewa", "casa": "ruka", "agua": "lewfu", "sol": "antü", "luna": "küyen", "fuego": "kütral"}
+    rows = [(f"{a} {b}", f"{words[b]} {words[a]}") for a in words for b in words]
+    corpus = Dataset.from_list([{"source": source, "target": target} for source, target in rows])
+
+    def matched(**options):
+        model, tokenizer = from_scratch(corpus, **options)
+        sources, targets = (
+            model.get_input_embeddings().weight[tokenizer.convert_tokens_to_ids([f"▁{word}" for word in side])]
+            for side in (words, words.values())
+        )
+        return (sources @ targets.T).argmax(1).tolist() == list(range(len(words)))
+
+    assert matched(pairs=corpus) and not matched()
+
+
+def test_a_head_start_takes_a_single_pair(sample):
+    model, _ = from_scratch(one := sample.select([0]), pairs=one)
+    assert all(weight.isfinite().all() for weight in model.parameters())
+
+
+def test_the_loss_in_bf16_is_near_the_exact_one(parent, sample):
+    model, tokenizer = fitted(parent, sample)
+    batch = lowres.TextPairCollator(tokenizer, model)(sample.to_list()[:6])
+    exact = summed_loss(model, family_of(model, tokenizer), 0.1, batch)
+    with torch.autocast("cpu", torch.bfloat16):
+        rough = summed_loss(model, family_of(model, tokenizer), 0.1, batch)
+    assert rough != exact and rough.item() == pytest.approx(exact.item(), rel=0.01)
+    gradients = (torch.autograd.grad(loss, model.get_input_embeddings().weight)[0].flatten() for loss in (rough, exact))
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.98
