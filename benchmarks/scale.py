@@ -15,7 +15,7 @@ from reading import write_pairs
 def main():
     with tempfile.TemporaryDirectory() as name:
         write_pairs(Path(sys.argv[1]), folder := Path(name), int(sys.argv[2]) if sys.argv[2:] else 2_222_222)
-        steps, started = 20, time.monotonic()
+        steps, started = int(sys.argv[3]) if sys.argv[3:] else 60, time.monotonic()
         from hf_lowres.cli import main as command
         from hf_lowres.trainers.progress import Progress
 

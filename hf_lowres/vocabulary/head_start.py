@@ -1,5 +1,6 @@
 """First weights with which a model from scratch already leans towards translating word for word."""
 
+import math
 from itertools import chain
 
 import numpy as np
@@ -15,7 +16,7 @@ from hf_lowres.corpus.columns import column
 from hf_lowres.corpus.split import sample_corpus
 from hf_lowres.vocabulary.encoding import token_ids
 
-_MOST_PAIRS = 30_000
+_MOST_PAIRS, _MOST_CHARACTERS = 30_000, 2_000_000
 _SPELLING, _CHANCE = 0.6, 0.3  # their weights in a row, against 1 for its company
 _PASSED_ON = 0.7
 
@@ -45,7 +46,10 @@ def give_head_start(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, 
     def rotation() -> np.ndarray:
         return np.linalg.qr(random.normal(size=(width, width)))[0]
 
-    company = _by_company(tokenizer, sample_corpus(pairs, _MOST_PAIRS, seed), width, seed) @ rotation()
+    pairs = sample_corpus(pairs, _MOST_PAIRS, seed)
+    characters = sum(len(text) for side in ("source", "target") for text in column(pairs, side))
+    pairs = sample_corpus(pairs, math.ceil(len(pairs) * _MOST_CHARACTERS / max(characters, 1)), seed)
+    company = _by_company(tokenizer, pairs, width, seed) @ rotation()
     pieces = tokenizer.convert_ids_to_tokens(range(size))
     letters = TfidfVectorizer(analyzer="char", ngram_range=(1, 3)).fit_transform(pieces)
     spelling, chance = letters @ random.normal(size=(letters.shape[1], width)), random.normal(size=(size, width))
