@@ -24,9 +24,15 @@ SYSTEMS = {
     "CharSpan": {"noise": "charspan", "noisy_vocabulary": True},
     "CharSpan, BPE-dropout": {"noise": "charspan", "noisy_vocabulary": True, "subword_sampling": 0.1},
 }
-FIXED_VOCABULARY = {"noisy_vocabulary": False, "new_tokens": 0, "trim": False, "batch_tokens": 1500}
+FIXED_VOCABULARY = {
+    "noisy_vocabulary": False,
+    "new_tokens": 0,
+    "trim": False,
+    "batch_tokens": 1500,
+    "row_init": "aligned",
+}
 TRAINING = {"batch_tokens": 2500, "dropout": 0.0, "eval_strategy": "no", "save_strategy": "no", "score_test": False}
-TRAINING |= {"parent": "scratch"}
+TRAINING |= {"parent": "scratch", "row_init": "random"}
 
 
 def flores(data, split, sentences=None):

@@ -80,7 +80,7 @@ def test_every_row_is_in_one_batch_of_an_epoch(tokens, rounds, processes, epoch)
         sampler.set_epoch(epoch)
         batches = list(sampler)
         assert len(batches) == len(sampler) and all(batches)
-        rows += [key.row for batch in batches for key in batch if not key.is_filler]
+        rows += [row for batch in batches for row, _, is_filler in batch if not is_filler]
     assert sorted(rows) == list(range(len(tokens)))
 
 

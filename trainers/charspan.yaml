@@ -2,6 +2,7 @@
 # noised text. The schedule is left to the library.
 #   accelerate launch examples/charspan_zero_shot.py --config trainers/charspan.yaml --train … --flores …
 parent: scratch
+row_init: random
 architecture:
   encoder_layers: 6
   decoder_layers: 6

@@ -1,6 +1,7 @@
 # The joint Transformer-base baseline, for corpora of 100,000 pairs and more.
 # It is pre-norm with one shared vocabulary; the paper has one for each language, and segments Chinese with jieba.
 parent: scratch
+row_init: random
 pieces: 64000  # 16,000 for each of four languages
 architecture:
   encoder_layers: 6

@@ -2,6 +2,7 @@
 # The size of the vocabulary, the batch and the rate are left to the library.
 #   accelerate launch examples/mapudungun_transfer.py --config trainers/mapudungun_baseline.yaml
 parent: scratch
+row_init: random
 lowercase: true
 architecture:
   encoder_layers: 5

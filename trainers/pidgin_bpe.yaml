@@ -1,6 +1,7 @@
 # The Pidgin paper's BPE baseline, from scratch.
 #   accelerate launch examples/pidgin_adaptive_training.py --config trainers/pidgin_bpe.yaml …
 parent: scratch
+row_init: random
 architecture:
   encoder_layers: 6
   decoder_layers: 6

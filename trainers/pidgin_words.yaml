@@ -2,6 +2,7 @@
 # Rarer words are spelled in parts, where the paper has an unknown token.
 #   accelerate launch examples/pidgin_adaptive_training.py --config trainers/pidgin_words.yaml …
 parent: scratch
+row_init: random
 architecture:
   encoder_layers: 4
   decoder_layers: 4

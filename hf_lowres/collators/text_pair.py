@@ -85,9 +85,7 @@ class TextPairCollator:
         inputs, labels, decoder_inputs = [], [], []
         for row, source, target in zip(rows, sources, targets, strict=True):
             framing = self.codec.framing(row["source_lang"], row["target_lang"])
-            # An end token before the source asks for the other direction, so the model's own needs no tag.
-            mark = framing.target_suffix[-1:] if row.get("is_reversed") else ()
-            inputs.append(self._framed(mark + framing.source_prefix, source, framing.source_suffix))
+            inputs.append(self._framed(framing.source_prefix, source, framing.source_suffix))
             labels.append(self._framed(framing.target_prefix, target, framing.target_suffix))
             decoder_inputs.append([framing.decoder_start, *labels[-1][:-1]])
         pad_id = self.codec.config.pad_token_id

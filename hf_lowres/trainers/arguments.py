@@ -31,7 +31,6 @@ class LowResArguments(Seq2SeqTrainingArguments):
     freeze: str | None = None
     train_new_rows: bool = True
     dropout: float | None = None
-    reverse_share: float | None = None
 
     per_device_train_batch_size: int = 0  # batch by tokens
     learning_rate: float | None = None

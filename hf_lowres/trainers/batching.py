@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,15 +14,10 @@ from hf_lowres.collators.text_pair import IGNORED_LABEL
 from hf_lowres.corpus.columns import row_kinds, unselected
 
 Collator = Callable[[Sequence[Any]], dict[str, torch.Tensor]]
+# A row's index, its seed in this epoch, and whether it only keeps an otherwise idle process in step.
+Key = tuple[int, int, bool]
 
 _SAMPLE_ROWS = 64
-
-
-class Key(NamedTuple):
-    row: int
-    seed: int  # of this row in this epoch
-    is_reversed: bool = False
-    is_filler: bool = False  # it only keeps an otherwise idle process in step
 
 
 def estimate_tokens(corpus: Dataset, collator: Collator) -> np.ndarray:
@@ -48,8 +43,7 @@ def estimate_tokens(corpus: Dataset, collator: Collator) -> np.ndarray:
 class StepSampler:
     """Deals each epoch into optimiser steps, then each step among accumulation rounds and processes.
 
-    Every epoch has the same number of steps, and every row is in exactly one of them. In the run's first
-    `reversing_steps`, every other row is reversed, and the rows take turns from epoch to epoch.
+    Every epoch has the same number of steps, and every row is in exactly one of them.
     """
 
     def __init__(
@@ -58,7 +52,6 @@ class StepSampler:
         *,
         step_tokens: int = 0,
         step_rows: int = 0,
-        reversing_steps: int = 0,
         seed: int = 0,
         rounds: int = 1,
         process: int = 0,
@@ -68,7 +61,7 @@ class StepSampler:
         self.rounds, self.process, self.processes = rounds, process, processes
         self.steps = math.ceil(len(tokens) / step_rows if step_rows else tokens.sum(dtype=float) / step_tokens)
         self.steps = min(self.steps, len(tokens))
-        self.reversing_steps, self.epoch = reversing_steps, 0
+        self.epoch = 0
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
@@ -92,13 +85,10 @@ class StepSampler:
 
     def __iter__(self) -> Iterator[list[Key]]:
         first_seed = (self.seed * 1_000_003 + self.epoch) * len(self.tokens)
-        steps = self._steps(np.random.default_rng([self.seed, self.epoch]))
-        for number, step in enumerate(steps, self.epoch * self.steps):
-            reverses = number < self.reversing_steps
+        for step in self._steps(np.random.default_rng([self.seed, self.epoch])):
             for turn in range(self.rounds):
                 rows = step[turn * self.processes + self.process :: self.rounds * self.processes].tolist()
-                keys = [Key(row, first_seed + row, reverses and (row + self.epoch) % 2 == 1) for row in rows]
-                yield keys or [Key(int(step[0]), 0, is_filler=True)]
+                yield [(row, first_seed + row, False) for row in rows] or [(int(step[0]), 0, True)]
 
 
 class KeyedRows(torch.utils.data.Dataset):
@@ -109,13 +99,9 @@ class KeyedRows(torch.utils.data.Dataset):
         return len(self.corpus)
 
     def __getitems__(self, keys: list[Key]) -> dict[str, torch.Tensor]:
-        rows = self.corpus.__getitems__([key.row for key in keys])
-        for row, key in zip(rows, keys, strict=True):
-            row["row_seed"] = key.seed
-            if key.is_reversed:
-                row.update(source=row["target"], target=row["source"], is_reversed=True)
-        batch = dict(self.collator(rows))
-        if keys[0].is_filler:
+        rows = self.corpus.__getitems__([index for index, _, _ in keys])
+        batch = dict(self.collator([{**row, "row_seed": seed} for row, (_, seed, _) in zip(rows, keys, strict=True)]))
+        if keys[0][2]:
             batch["labels"] = torch.full_like(batch["labels"], IGNORED_LABEL)
         return batch
 

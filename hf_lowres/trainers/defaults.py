@@ -29,8 +29,8 @@ def epochs(steps_in_epoch: int, from_scratch: bool) -> float:
 
 
 def most_useful_epochs(steps_in_epoch: int, from_scratch: bool) -> float:
-    """Where a time budget stops adding steps."""
-    return max(2 * epochs(steps_in_epoch, from_scratch), 30 if from_scratch else 8)
+    """Where a time budget stops adding steps. A model from scratch goes on learning from a large corpus."""
+    return max(2 * epochs(steps_in_epoch, from_scratch), min(steps_in_epoch / 25, 30) if from_scratch else 0)
 
 
 def dropout(own_rate: float, epochs: float, from_scratch: bool) -> float:

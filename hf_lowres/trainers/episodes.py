@@ -41,7 +41,7 @@ class EpisodeSampler:
             first_seed, episodes = ((self.seed * 1_000_003 + self.epoch) * self.steps + step) * self.size, []
             for order in orders:
                 rows = order.take(step * self.examples + np.arange(min(self.examples, len(order))), mode="wrap")
-                keys = [Key(row, first_seed + row) for row in random.permutation(rows).tolist()]
+                keys = [(row, first_seed + row, False) for row in random.permutation(rows).tolist()]
                 episodes.append((keys[: len(keys) // 2], keys[len(keys) // 2 :]))
             for turn in range(self.rounds):
                 yield episodes[turn * self.processes + self.process :: self.rounds * self.processes]

@@ -157,7 +157,6 @@ class LowResTrainer(Validation, Saving):
             tokens,
             step_tokens=args.batch_tokens or defaults.step_tokens(float(tokens.sum()), self.from_scratch, on_cpu),
             step_rows=args.per_device_train_batch_size * rounds * args.world_size,
-            reversing_steps=round((args.reverse_share or 0) * args.max_steps),
             rounds=rounds,
         )
         return step_loader(self.train_dataset, self.data_collator, sampler, args.dataloader_num_workers)
