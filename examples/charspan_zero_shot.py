@@ -25,7 +25,8 @@ lowres.add_settings(parser)
 def main():
     options, others = parser.parse_known_args()
     # A parent keeps its whole vocabulary, since there is no text in the relatives to trim it by.
-    settings = lowres.chosen_settings(options, others, noise="charspan", noisy_vocabulary=True, trim=False)
+    defaults = {"parent": "scratch", "noise": "charspan", "noisy_vocabulary": True, "trim": False}
+    settings = lowres.chosen_settings(options, others, **defaults)
 
     def flores(split, code):
         return lowres.load_corpus([options.flores / split / f"{c}.{split}" for c in (code, "eng_Latn")], code, "en")

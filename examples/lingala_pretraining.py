@@ -56,7 +56,8 @@ def pretrain(options, mix, splits, settings):
 
 def main():
     options, others = parser.parse_known_args()
-    settings = lowres.chosen_settings(options, others, max_steps=500, batch_tokens=2000, data_credit=CREDIT)
+    defaults = {"parent": "scratch", "max_steps": 500, "batch_tokens": 2000, "data_credit": CREDIT}
+    settings = lowres.chosen_settings(options, others, **defaults)
     if options.push_to_hub and len(options.mixes) > 1:
         raise lowres.InputError("--push-to-hub takes one model. Compare first, then upload with `hf-lowres push`.")
     splits = lowres.split_corpus(lowres.clean_corpus(lowres.load_corpus(options.tico, "en", "ln")), test=500)
@@ -66,6 +67,8 @@ def main():
     for mix in options.mixes:
         if mix == "none":
             start = {"max_steps": settings["max_steps"] + options.pretraining_steps}
+            if settings["parent"] == "scratch":
+                start["row_init"] = "random"  # as pretraining starts
         else:
             start = {"parent": pretrain(options, mix, splits, settings), "architecture": None, "pieces": None}
         folder = options.output_dir / mix
