@@ -60,3 +60,12 @@ def test_the_loss_in_bf16_is_near_the_exact_one(parent, sample):
     assert rough != exact and rough.item() == pytest.approx(exact.item(), rel=0.01)
     gradients = (torch.autograd.grad(loss, model.get_input_embeddings().weight)[0].flatten() for loss in (rough, exact))
     assert torch.cosine_similarity(*gradients, dim=0) > 0.98
+
+
+def test_a_run_that_has_begun_keeps_its_length(sample, tmp_path):
+    def trainer(steps):
+        return trainer_for(*fitted(tiny_parent("t5"), sample), sample.select(range(2)), tmp_path, max_steps=steps)
+
+    assert trainer(-1).train().global_step == 10
+    trainer(20).train()
+    assert trainer(-1).train(str(tmp_path / "checkpoint-16")).global_step == 20

@@ -24,13 +24,14 @@ def step_tokens(corpus_tokens: float, from_scratch: bool, on_cpu: bool) -> int:
 
 def epochs(steps_in_epoch: int, from_scratch: bool) -> float:
     """Enough for a few thousand steps at most, within what a small corpus can bear."""
-    steps, most = (2000, 30) if from_scratch else (1500, 10)
+    steps, most = (2000, 30) if from_scratch else (800, 10)
     return min(max(steps / steps_in_epoch, 3), most)
 
 
 def most_useful_epochs(steps_in_epoch: int, from_scratch: bool) -> float:
-    """Where a time budget stops adding steps. A model from scratch goes on learning from a large corpus."""
-    return max(2 * epochs(steps_in_epoch, from_scratch), min(steps_in_epoch / 25, 30) if from_scratch else 0)
+    """Where a time budget stops adding steps. A parent overfits sooner, and a large corpus bears more."""
+    usual = epochs(steps_in_epoch, from_scratch)
+    return max(2 * usual, min(steps_in_epoch / 25, 30)) if from_scratch else max(usual, 6)
 
 
 def dropout(own_rate: float, epochs: float, from_scratch: bool) -> float:

@@ -96,18 +96,21 @@ class DurableTrainer(Trainer):
         self.remove_callback(ProgressCallback)
         self.add_callback(Progress)
 
-    def train(self, resume_from_checkpoint: str | bool | None = None, **options: Any) -> TrainOutput:
-        checkpoint = resume_from_checkpoint or None
-        if checkpoint is True and not (checkpoint := last_checkpoint(self.args.output_dir)):
+    def checkpoint_to_resume(self, wanted: str | bool | None) -> str | None:
+        if wanted is True and not (wanted := last_checkpoint(self.args.output_dir)):
             raise InputError(f"{self.args.output_dir} holds no checkpoint to resume from.")
+        return str(wanted) if wanted else None
+
+    def train(self, resume_from_checkpoint: str | bool | None = None, **options: Any) -> TrainOutput:
+        checkpoint = self.checkpoint_to_resume(resume_from_checkpoint)
         if checkpoint and self.args.should_save:
             remove_broken_checkpoints(self.args.output_dir)
-        if checkpoint and self._restore_if_finished(Path(str(checkpoint))):
+        if checkpoint and self._restore_if_finished(Path(checkpoint)):
             return TrainOutput(self.state.global_step, 0.0, {})
         self.add_callback(self.watch)  # last, so that it sees what the others have decided
         try:
             with self.watch.catching_signals():
-                return super().train(checkpoint and str(checkpoint), **options)
+                return super().train(checkpoint, **options)
         finally:
             self.remove_callback(self.watch)
 

@@ -6,6 +6,7 @@ import math
 import os
 import time
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from transformers import (
     EarlyStoppingCallback,
     PreTrainedModel,
     PreTrainedTokenizerBase,
+    TrainerState,
 )
 from transformers.trainer_utils import TrainOutput
 
@@ -29,6 +31,7 @@ from hf_lowres.trainers.arguments import LowResArguments
 from hf_lowres.trainers.averaging import average_checkpoints, checkpoints_to_average
 from hf_lowres.trainers.batching import StepLoader, StepSampler, estimate_tokens, step_loader
 from hf_lowres.trainers.budget import Deadline, steps_in_budget
+from hf_lowres.trainers.checkpoints import STATE_FILE
 from hf_lowres.trainers.freezing import describe_training, freeze
 from hf_lowres.trainers.lora import with_lora
 from hf_lowres.trainers.loss import loss_as_forward
@@ -234,12 +237,8 @@ class LowResTrainer(Validation, Saving):
         if args.learning_rate is None:
             lora = isinstance(self.model, PeftModel)
             args.learning_rate = defaults.learning_rate(self.optimizer_name, self.codec.family, self.from_scratch, lora)
-        if args.max_steps <= 0 and args.minutes:
-            most = args.num_train_epochs or defaults.most_useful_epochs(steps_in_epoch, self.from_scratch)
-            args.max_steps = steps_in_budget(self, math.ceil(most * steps_in_epoch))
-        elif args.max_steps <= 0:
-            epochs = args.num_train_epochs or defaults.epochs(steps_in_epoch, self.from_scratch)
-            args.max_steps = math.ceil(epochs * steps_in_epoch)
+        if args.max_steps <= 0:
+            args.max_steps = self._steps(steps_in_epoch, self.checkpoint_to_resume(resume_from_checkpoint))
         rate = self.own_dropout
         if args.dropout is None and (self.translates or not self.from_scratch):
             rate = defaults.dropout(rate, args.max_steps / steps_in_epoch, self.from_scratch)
@@ -254,6 +253,14 @@ class LowResTrainer(Validation, Saving):
         notes.from_scratch = False  # from now on it is a parent like any other
         notes.store(self.stock_model.config)
         return output
+
+    def _steps(self, steps_in_epoch: int, checkpoint: str | None) -> int:
+        args = self.args
+        usual = (defaults.most_useful_epochs if args.minutes else defaults.epochs)(steps_in_epoch, self.from_scratch)
+        steps = math.ceil((args.num_train_epochs or usual) * steps_in_epoch)
+        if checkpoint and not args.num_train_epochs:  # no default cuts short a run that has begun
+            steps = max(steps, TrainerState.load_from_json(Path(checkpoint, STATE_FILE)).max_steps)
+        return steps_in_budget(self, steps) if args.minutes else steps
 
     def save_model(self, *arguments: Any, **options: Any) -> None:
         with dropout_at(self.stock_model, self.codec.family, self.own_dropout):  # not the rate of this one run
