@@ -69,3 +69,14 @@ def test_a_run_that_has_begun_keeps_its_length(sample, tmp_path):
     assert trainer(-1).train().global_step == 10
     trainer(20).train()
     assert trainer(-1).train(str(tmp_path / "checkpoint-16")).global_step == 20
+
+
+@pytest.mark.parametrize(("minutes", "validations"), [(1, 2), (1000, 5)])
+def test_a_short_budget_validates_less_and_a_rerun_keeps_to_that(minutes, validations, sample, tmp_path, monkeypatch):
+    for row_seconds in (2.0, 0.0):
+        monkeypatch.setattr("hf_lowres.trainers.budget._row_seconds", lambda _, own=row_seconds: own)
+        monkeypatch.setattr("hf_lowres.trainers.budget._step_seconds", lambda _: 0.01)
+        rows, settings = sample.select(range(2)), {"max_steps": -1, "minutes": minutes, "early_stopping_patience": 0}
+        trainer = trainer_for(*fitted(tiny_parent("t5"), sample), rows, tmp_path, rows, **settings)
+        trainer.train()
+        assert sum("eval_chrf" in entry for entry in trainer.state.log_history) == validations

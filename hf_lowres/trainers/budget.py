@@ -25,6 +25,9 @@ logger = logging.getLogger(__name__)
 BUDGET_FILE = "budget.json"
 _CLOSING_SECONDS = 4  # for saving and scoring
 _CONVERTED = 0.3  # the time of decoding with CTranslate2, against that with `generate`
+_WEIGHTS_A_SECOND = 20e6  # in converting a model
+_VALIDATION_SHARE = 0.1  # of a budget
+_LIGHTENED = ("eval_steps", "save_steps", "validation_examples")
 _MARGIN = 0.9  # whole runs, with their checkpoints, take longer than the first steps suggest
 
 
@@ -76,14 +79,35 @@ def _validation_rows(trainer: "LowResTrainer") -> int:
     return sum(min(len(corpus), trainer.args.validation_examples) for corpus in corpora)
 
 
-def _steps_that_fit(trainer: "LowResTrainer") -> tuple[int, float, float]:
-    """The steps, the seconds needed after the last one, and the fewest minutes that would be of any use."""
-    args, rows, test_rows = trainer.args, _validation_rows(trainer), trainer.rows_to_translate_afterwards
+def _decoding_seconds(trainer: "LowResTrainer", rows: int, row: float) -> float:
+    if not trainer.converts_for(rows):
+        return rows * row
+    return rows * row * _CONVERTED + trainer.stock_model.num_parameters() / _WEIGHTS_A_SECOND
+
+
+def _lighter_validation(trainer: "LowResTrainer", row: float) -> dict[str, Any]:
+    """Fewer validations, and then fewer rows, where the usual ones would eat into a short budget."""
+    args, usual, rows = trainer.args, type(trainer.args), _validation_rows(trainer)
+    is_usual = (args.eval_strategy, args.eval_steps, args.save_steps) == ("steps", usual.eval_steps, usual.save_steps)
+    allowed, each = _VALIDATION_SHARE * 60 * args.minutes, _decoding_seconds(trainer, rows, row)
+    if not is_usual or each / args.eval_steps <= allowed:
+        return {}
+    lighter: dict[str, Any] = {"eval_steps": 0.5, "save_steps": 0.5}
+    if args.validation_examples == usual.validation_examples and 2 * each > allowed:
+        lighter["validation_examples"] = max(100, int(rows * allowed / (2 * each)))
+    return lighter
+
+
+def _plan(trainer: "LowResTrainer") -> dict[str, Any]:
+    args, test_rows = trainer.args, trainer.rows_to_translate_afterwards
     with torch.random.fork_rng([] if args.device.type == "cpu" else [args.device]):
         step = _step_seconds(trainer)
-        row = _row_seconds(trainer) if rows or test_rows else 0.0
-    validation, test = (n * row * (_CONVERTED if trainer.converts_for(n) else 1) for n in (rows, test_rows))
-    afterwards = test * (trainer.stock_model.generation_config.num_beams or 1) + _CLOSING_SECONDS
+        row = _row_seconds(trainer) if _validation_rows(trainer) or test_rows else 0.0
+    [settings] = broadcast_object_list([_lighter_validation(trainer, row)])
+    vars(args).update(settings)
+    validation = _decoding_seconds(trainer, _validation_rows(trainer), row)
+    beams = trainer.stock_model.generation_config.num_beams or 1
+    afterwards = _decoding_seconds(trainer, test_rows, beams * row) + _CLOSING_SECONDS
     spoken_for = time.monotonic() - trainer.started + afterwards
     interval = args.eval_steps
     if args.eval_strategy == "epoch":
@@ -92,11 +116,14 @@ def _steps_that_fit(trainer: "LowResTrainer") -> tuple[int, float, float]:
         spoken_for += math.ceil(1 / interval) * validation
     else:
         spoken_for, step = spoken_for + validation, step + validation / interval
-    return (
-        int(_MARGIN * (60 * args.minutes - spoken_for) / step),
-        afterwards + validation,
-        (spoken_for + 20 * step) / 60,
-    )
+    return {
+        "format": 1,
+        "minutes": args.minutes,
+        "steps": int(_MARGIN * (60 * args.minutes - spoken_for) / step),
+        "closing_seconds": afterwards + validation,
+        "fewest_minutes": math.ceil((spoken_for + 20 * step) / 60),
+        "settings": settings,
+    }
 
 
 class Deadline(TrainerCallback):
@@ -118,13 +145,13 @@ def steps_in_budget(trainer: "LowResTrainer", most: int) -> int:
     minutes, file = trainer.args.minutes, Path(trainer.args.output_dir, BUDGET_FILE)
     [plan] = broadcast_object_list([json.loads(file.read_text()) if file.is_file() else {}])
     if plan.get("minutes") != minutes:
-        steps, closing, needed = broadcast_object_list(list(_steps_that_fit(trainer)))
-        if steps < 1:
-            raise InputError(f"{minutes:g} minutes leave no time to train. Give at least {math.ceil(needed)}.")
-        logger.info("Training for %s steps, to finish within %g minutes.", f"{min(steps, most):,}", minutes)
-        plan = {"format": 1, "minutes": minutes, "steps": steps, "closing_seconds": closing}
+        [plan] = broadcast_object_list([_plan(trainer)])
+        if plan["steps"] < 1:
+            raise InputError(f"{minutes:g} minutes leave no time to train. Give at least {plan['fewest_minutes']}.")
+        logger.info("Training for %s steps, to finish within %g minutes.", f"{min(plan['steps'], most):,}", minutes)
         if trainer.args.should_save:
             with replacing(file) as stream:
                 print(json.dumps(plan), file=stream)
+    vars(trainer.args).update({name: value for name, value in plan.get("settings", {}).items() if name in _LIGHTENED})
     trainer.add_callback(Deadline(trainer.started + 60 * minutes - plan["closing_seconds"]))
     return min(plan["steps"], most)
