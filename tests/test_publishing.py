@@ -116,7 +116,7 @@ def test_systems_are_compared_and_rated_blind(trained, tmp_path, capsys):
         "--compare",
         trained[0],
     ]
-    run_cli(*words, "--rating-sheet", tmp_path / "s.xlsx", "--rated-sentences", 20, "--engine", "ctranslate2")
+    run_cli(*words, "--rating-sheet", tmp_path / "s.xlsx", "--rated-sentences", 20, "--precision", "int8")
     printed = capsys.readouterr().out
     assert (
         re.search(r"model +\|.*\+\d+\.\d \(p = 0.001\)", printed)

@@ -16,13 +16,15 @@ _NUMBERS = {
 }
 
 
-def add_decoding_flags(parser: argparse.ArgumentParser, engine: str = "ctranslate2") -> None:
+def add_decoding_flags(parser: argparse.ArgumentParser, precision: str = "int8") -> None:
     group = parser.add_argument_group("decoding")
     for name, (kind, text) in _NUMBERS.items():
         group.add_argument("--" + name.replace("_", "-"), type=kind, metavar="N", help=text)
     group.add_argument("--prefix", metavar="TEXT", help="goes before each sentence, as T5's own tasks need")
-    group.add_argument("--engine", choices=("ctranslate2", "transformers"), default=engine, help=f"({engine})")
-    group.add_argument("--precision", choices=("int8", "float32"), default="int8", help="of CTranslate2 (int8)")
+    group.add_argument("--engine", choices=("ctranslate2", "transformers"), default="ctranslate2", help="(ctranslate2)")
+    group.add_argument(
+        "--precision", choices=("int8", "float32"), default=precision, help=f"of CTranslate2 ({precision})"
+    )
     group.add_argument("--device", help="as in cpu or cuda:1; a GPU if there is one")
 
 

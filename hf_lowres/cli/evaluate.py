@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     corpora.add_monolingual_flags(parser, "text in the languages that output might stray into")
     corpora.add_corpus_flags(parser)
-    add_decoding_flags(parser, engine="transformers")
+    add_decoding_flags(parser, precision="float32")
 
 
 def _test_set(options: argparse.Namespace, translators: "list[Translator]") -> "Dataset":
@@ -90,7 +90,7 @@ def run(options: argparse.Namespace) -> None:
     outputs, summaries, remarks = {name: outputs[name] for name in names}, {}, []
     for name in names:
         summary: dict[str, Any] = scoring.summarize(corpus, outputs[name], known)
-        if name in translators and (translators[name].fast or decoding):
+        if name in translators and (translators[name].precision == "int8" or decoding):
             summary["decoding"] = {"engine": options.engine, "precision": translators[name].precision, **decoding}
             remarks.append("Decoding: " + ", ".join(f"{key} {value}" for key, value in summary["decoding"].items()))
         if seen := int(Sentences.seen_by(name).holds_rows(corpus).sum()):

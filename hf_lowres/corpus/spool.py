@@ -34,7 +34,7 @@ def cells(corpus: Dataset, name: str) -> Iterator[str]:
 
 
 @contextmanager
-def _without_cycle_collection() -> Iterator[None]:
+def without_cycle_collection() -> Iterator[None]:
     """Millions of short-lived rows would have the collector walk every object that torch has made, again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -48,7 +48,7 @@ def _without_cycle_collection() -> Iterator[None]:
 def spool_tables(schema: pa.Schema, tables: Iterable[pa.Table]) -> Dataset:
     """The rows, mapped from a temporary file that has no name and so cannot be left behind."""
     with tempfile.TemporaryFile() as file:
-        with pa.ipc.new_stream(file, schema) as writer, _without_cycle_collection():
+        with pa.ipc.new_stream(file, schema) as writer, without_cycle_collection():
             for table in tables:
                 writer.write_table(table)
         file.flush()

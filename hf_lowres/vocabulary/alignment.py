@@ -1,5 +1,8 @@
 """Which target pieces a source piece translates, judged by the pairs in which they occur together."""
 
+from collections.abc import Sequence
+from itertools import chain
+
 import numpy as np
 from datasets import Dataset
 from scipy.sparse import csr_array
@@ -14,6 +17,14 @@ _PARTNERS = 3
 _EVEN_DICE = 0.25  # a partner with this Dice score counts as much as the token's own row
 
 
+def presence(rows: Sequence[Sequence[int]], tokens: int) -> csr_array:
+    """(rows, tokens): one where the row holds the token."""
+    ids = np.fromiter(chain(*rows), np.int64)
+    counts = csr_array((np.ones(len(ids), np.float32), ids, np.cumsum([0, *map(len, rows)])), (len(rows), tokens))
+    counts.sum_duplicates()
+    return counts.sign()
+
+
 def towards_translations(
     tokenizer: PreTrainedTokenizerBase, corpus: Dataset, tokens: list[int]
 ) -> dict[int, dict[int, float]]:
@@ -22,8 +33,7 @@ def towards_translations(
 
     def occurrences(side: str) -> csr_array:
         encoded = token_ids(tokenizer, column(corpus, side), target=side == "target")
-        rows, ids = np.array([(row, token) for row, found in enumerate(encoded) for token in set(found)]).T
-        return csr_array((np.ones(len(ids), np.float32), (rows, ids)), (len(corpus), len(tokenizer)))
+        return presence(encoded, len(tokenizer))
 
     sources, targets = occurrences("source"), occurrences("target")
     read, written = sources.sum(axis=0), targets.sum(axis=0)

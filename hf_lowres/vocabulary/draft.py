@@ -17,7 +17,7 @@ from typing import Any, Self
 
 from transformers import PreTrainedTokenizerBase
 
-from hf_lowres.corpus.spool import batched
+from hf_lowres.corpus.spool import batched, without_cycle_collection
 from hf_lowres.families.base import Family
 from hf_lowres.vocabulary.words import Words, both_sides, split_words
 
@@ -143,6 +143,7 @@ class Draft(ABC):
                     for unit in units:
                         yield unit, counts[word]
 
+    @without_cycle_collection()
     def piece_counts(self, words: Words) -> Counter[str]:
         counts: Counter[str] = Counter()
         for unit, count in self.units(words):

@@ -1,12 +1,11 @@
 """First weights with which a model from scratch already leans towards translating word for word."""
 
 import math
-from itertools import chain
 
 import numpy as np
 import torch
 from datasets import Dataset
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import diags_array
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
@@ -14,6 +13,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lowres.corpus.columns import column
 from hf_lowres.corpus.split import sample_corpus
+from hf_lowres.vocabulary.alignment import presence
 from hf_lowres.vocabulary.encoding import token_ids
 
 _MOST_PAIRS, _MOST_CHARACTERS = 30_000, 2_000_000
@@ -24,10 +24,8 @@ _PASSED_ON = 0.7
 def _by_company(tokenizer: PreTrainedTokenizerBase, pairs: Dataset, width: int, seed: int) -> np.ndarray:
     """Latent semantic analysis with pairs as documents, which puts a piece near its translations."""
     sides = (token_ids(tokenizer, column(pairs, side), side == "target") for side in ("source", "target"))
-    rows = [sorted({*source, *target}) for source, target in zip(*sides, strict=True)]
-    sizes = np.array(list(map(len, rows)))
-    weights = np.repeat(np.maximum(sizes, 1) ** -0.5, sizes)
-    found = csr_array((weights, list(chain(*rows)), np.cumsum([0, *sizes])), (len(rows), len(tokenizer)))
+    found = presence([source + target for source, target in zip(*sides, strict=True)], len(tokenizer))
+    found = diags_array(np.maximum(found.sum(1), 1) ** -0.5) @ found
     found = found @ diags_array((found.power(2).sum(0) + 1) ** -0.5)
     _, strengths, directions = randomized_svd(found.astype(np.float32), width + 1, n_iter=2, random_state=seed)
     vectors = directions[1:].T * strengths[1:] ** 2  # the first only says how frequent a piece is

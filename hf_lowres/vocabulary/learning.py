@@ -12,6 +12,7 @@ import regex
 import sentencepiece
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
+from hf_lowres.corpus.spool import without_cycle_collection
 from hf_lowres.errors import InputError
 from hf_lowres.vocabulary.draft import SPACE, Draft, Piece
 from hf_lowres.vocabulary.words import Words, alphabet, both_sides
@@ -30,6 +31,7 @@ def _repeated(counts: Counter[str]) -> Iterator[str]:
             yield " ".join([word] * min(100, times - start))
 
 
+@without_cycle_collection()
 def continued_merges(draft: Draft, words: Words, count: int, from_characters: bool = False) -> list[Piece]:
     """The next merges of BPE, starting from the draft's own segmentation (Purason et al.), most frequent first."""
 
