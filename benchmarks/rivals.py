@@ -25,7 +25,8 @@ TUNED = {
 
 
 def stock_trainer(model, tokenizer, corpus, folder, **settings):
-    rows = Dataset.from_dict(dict(tokenizer(corpus["source"][:], text_target=corpus["target"][:])))
+    cut = {"truncation": True, "max_length": 256}  # a batch of the longest rows would fill the memory
+    rows = Dataset.from_dict(dict(tokenizer(corpus["source"][:], text_target=corpus["target"][:], **cut)))
     use_cpu = best_device().type == "cpu"
     args = hf.Seq2SeqTrainingArguments(folder, save_strategy="no", disable_tqdm=True, use_cpu=use_cpu, **settings)
     trainer = hf.Seq2SeqTrainer(model, args, hf.DataCollatorForSeq2Seq(tokenizer, model), rows)
@@ -67,7 +68,10 @@ def stock_curve(parent, train, held_out, folder, moments, settings, by_clock=Fal
     trainer, points = stock_trainer(model, tokenizer, train, folder, **settings), []
 
     def measure(seconds, share):
+        mixed_precision = vars(model).pop("forward", None)  # which accelerate leaves on the model
         points.append({"seconds": seconds, "share": share, "translations": greedy(model, tokenizer, held_out)})
+        if mixed_precision:
+            model.forward = mixed_precision
 
     trainer.add_callback(watch := Stopwatch(moments, measure))
     if by_clock:

@@ -1,6 +1,6 @@
 """How soon does `hf-lowres train` take its first step on two million pairs, and does its memory then grow?
 
-python benchmarks/scale.py DATA_DIR
+python benchmarks/scale.py DATA_DIR [LINES [STEPS]]
 """
 
 import sys

@@ -1,6 +1,6 @@
 """The seconds that each command and each public function takes, on a small input and on a large one.
 
-    python benchmarks/sweep.py DATA_DIR [--only WORD…]
+    python benchmarks/sweep.py DATA_DIR
 
 The inputs are AVENUE pairs. Commands run in a fresh process, and training takes 2 steps, so that what is left is the
 work around it. Models are small and built from scratch.
@@ -91,7 +91,6 @@ def functions(folder, corpus):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", nargs="+", default=[""], metavar="WORD")
     options, seconds = parser.parse_args(), {}
     disable_progress_bars()
     pairs = lowres.load_avenue(options.data / "avenue")["train"].remove_columns(["group", "place"])
@@ -106,11 +105,10 @@ def main():
             (folder / "few.txt").write_text("\n".join(few["source"]), "utf-8")
             (folder / "text.txt").write_text("\n".join(corpus["target"]), "utf-8")
             for name, work in (commands(folder) | functions(folder, corpus)).items():
-                if any(word in name for word in options.only):
-                    started = time.monotonic()
-                    work()
-                    seconds.setdefault(name, []).append(f"{time.monotonic() - started:.2f}")
-                    print(name, seconds[name], file=sys.stderr)
+                started = time.monotonic()
+                work()
+                seconds.setdefault(name, []).append(f"{time.monotonic() - started:.2f}")
+                print(name, seconds[name], file=sys.stderr)
     header = ["Seconds", *(f"{size:,} pairs" for size in SIZES)]
     print(markdown_table([header, *([name, *times] for name, times in seconds.items())]))
 

@@ -14,8 +14,9 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import rivals
 import transformers as hf
-from datasets import Dataset, disable_progress_bars
+from datasets import disable_progress_bars
 from parents import PARENTS
 
 import hf_lowres as lowres
@@ -39,13 +40,8 @@ OURS = {
 
 def stock_trainer(parent, corpus, folder, system):
     model, tokenizer = hf.AutoModelForSeq2SeqLM.from_pretrained(parent), hf.AutoTokenizer.from_pretrained(parent)
-    rows = Dataset.from_dict(dict(tokenizer(corpus["source"][:], text_target=corpus["target"][:])))
-    device = best_device().type
-    precision = {"use_cpu": device == "cpu", "bf16": system == TUNED and has_fast_bf16(device)}
-    args = hf.Seq2SeqTrainingArguments(folder, save_strategy="no", disable_tqdm=True, **precision, **STOCK[system])
-    trainer = hf.Seq2SeqTrainer(model, args, hf.DataCollatorForSeq2Seq(tokenizer, model), rows)
-    trainer.remove_callback(hf.PrinterCallback)
-    return trainer
+    bf16 = system == TUNED and has_fast_bf16(best_device().type)
+    return rivals.stock_trainer(model, tokenizer, corpus, folder, bf16=bf16, **STOCK[system])
 
 
 def our_trainer(parent, corpus, folder, system):

@@ -133,7 +133,7 @@ def test_running_out_of_memory_keeps_the_update(sample, tmp_path):
             if len(calls) > 1 and calls[-1] > most_rows:
                 raise torch.OutOfMemoryError
 
-        trainer.model.encoder.final_layer_norm.register_forward_pre_hook(count)
+        trainer.model.encoder.block[0].layer[-1].DenseReluDense.wo.register_forward_pre_hook(count)
         trainer.model.encoder.final_layer_norm.weight.register_hook(fail)
         trainer.train()
         return weights(trainer.model), trainer.divider.parts
