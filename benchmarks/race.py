@@ -37,14 +37,14 @@ def our_point(train, held_out, flags):
 def plot(curves, file):
     from matplotlib import pyplot
 
-    figure, axes = pyplot.subplots(figsize=(7, 3.6), layout="constrained")
+    figure, axes = pyplot.subplots(figsize=(7, 4), layout="constrained")
     for name, points in curves.items():
         axes.plot(*zip(*points, strict=True), marker="o", label=name)
     axes.set(xlabel="Minutes on two CPU cores", ylabel="Validation chrF", xlim=0)
     axes.set_title("Mapudungun to Spanish, 10,000 pairs")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
-    axes.legend(frameon=False, loc="lower right")
+    figure.legend(frameon=False, loc="outside lower center", ncols=2)
     figure.savefig(file, dpi=110)
 
 
@@ -83,9 +83,8 @@ def main():
         for point in json.loads(file.read_text()):
             scores, minutes = lowres.score(point["translations"], held_out["target"]), point["seconds"] / 60
             curves.setdefault(name, []).append((minutes, scores.chrf))
-            rows.append(
-                [name, f"{minutes:.1f}", f"{point.get('share', 1):.1%}", f"{scores.bleu:.1f}", scores.describe()]
-            )
+            share = f"{point['share']:.1%}" if "share" in point else ""
+            rows.append([name, f"{minutes:.1f}", share, f"{scores.bleu:.1f}", scores.describe()])
     print(markdown_table(rows))
     if options.plot:
         plot(curves, options.plot)
