@@ -209,3 +209,7 @@ def test_an_adapted_encoder_learns_to_classify_without_the_test_texts(encoder, s
         found["label"] for found in hf.pipeline("text-classification", run.folder)(list(run.test["text"]))
     ] == run.translations
     assert not list(tmp_path.rglob("training_args.bin"))
+
+
+def test_held_out_text_is_known_in_a_models_folded_spelling():
+    assert Sentences.of([monolingual(["El niño comió."])], ascii_fold=True).holds(["el nino comio"]).all()

@@ -53,3 +53,8 @@ def test_the_evaluate_metrics_agree(tmp_path):
 def test_unequal_lists_are_refused():
     with pytest.raises(lowres.InputError, match="1 translations against 2"):
         lowres.score(["a"], ["a", "b"])
+
+
+def test_scores_can_ignore_diacritics():
+    sides = ["el nino comio pan"], ["el niño comió pan"]
+    assert lowres.score(*sides).chrf < 100 == lowres.score(*sides, ascii_fold=True).chrf

@@ -51,7 +51,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         commands.choices[found.command].error(f"unrecognized arguments: {' '.join(unknown)}")
 
     def run() -> None:
-        options, options.others = parser.parse_known_args(_with_values_attached(words, unknown))
+        options, others = parser.parse_known_args(_with_values_attached(words, unknown))
+        options.others = others
         _COMMANDS[options.command].run(options)
 
     run_script(run)

@@ -15,7 +15,7 @@ from hf_lowres.corpus.columns import PAIR_COLUMNS
 from hf_lowres.corpus.spool import batches
 from hf_lowres.files import replacing
 from hf_lowres.languages.sentences import split_sentences
-from hf_lowres.languages.text import restyle
+from hf_lowres.languages.text import fold_to_ascii
 
 SEEN_FILE, HELD_OUT_FILE = "seen.npy", "held_out.npy"
 _DISTINCTIVE = 30  # characters; a shorter sentence inside a longer text gives nothing away
@@ -53,7 +53,7 @@ class Sentences:
     @classmethod
     def of(cls, corpora: Iterable[Dataset], ascii_fold: bool = False) -> "Sentences":
         sides = (side for corpus in corpora for batch in batches(corpus) for side in _sides(batch))
-        parts = [_with_parts([restyle(t, ascii_fold=True) for t in side] if ascii_fold else side)[0] for side in sides]
+        parts = [_with_parts([fold_to_ascii(t) for t in side] if ascii_fold else side)[0] for side in sides]
         return cls(np.unique(np.concatenate([cls().hashes, *parts])))
 
     @classmethod

@@ -50,8 +50,9 @@ class Job(Generic[Settings]):
         use_all_cores()
         self.settings, self.arguments = split_settings(given, kind)
         architecture = getattr(self.settings, "architecture", None) or {}
+        arguments: dict[str, Any] = {"dropout": architecture.get("dropout"), **self.arguments}
         try:
-            self.args = LowResArguments(str(self.folder), **{"dropout": architecture.get("dropout")} | self.arguments)
+            self.args = LowResArguments(str(self.folder), **arguments)
         except ValueError as error:
             raise InputError(str(error)) from None
         parent = self.settings.parent

@@ -104,7 +104,7 @@ def _plan(trainer: "LowResTrainer") -> dict[str, Any]:
         step = _step_seconds(trainer)
         row = _row_seconds(trainer) if _validation_rows(trainer) or test_rows else 0.0
     [settings] = broadcast_object_list([_lighter_validation(trainer, row)])
-    vars(args).update(settings)
+    args.__dict__.update(settings)
     validation = _decoding_seconds(trainer, _validation_rows(trainer), row)
     beams = trainer.stock_model.generation_config.num_beams or 1
     afterwards = _decoding_seconds(trainer, test_rows, beams * row) + _CLOSING_SECONDS
@@ -152,6 +152,8 @@ def steps_in_budget(trainer: "LowResTrainer", most: int) -> int:
         if trainer.args.should_save:
             with replacing(file) as stream:
                 print(json.dumps(plan), file=stream)
-    vars(trainer.args).update({name: value for name, value in plan.get("settings", {}).items() if name in _LIGHTENED})
+    trainer.args.__dict__.update(
+        {name: value for name, value in plan.get("settings", {}).items() if name in _LIGHTENED}
+    )
     trainer.add_callback(Deadline(trainer.started + 60 * minutes - plan["closing_seconds"]))
     return min(plan["steps"], most)
