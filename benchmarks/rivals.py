@@ -14,7 +14,7 @@ from datasets import Dataset
 import hf_lowres as lowres
 from hf_lowres.hardware import best_device, has_fast_bf16
 
-# The Mapudungun paper's settings, and the fastest that a stock trainer offers.
+# The Mapudungun paper's settings, and a stock trainer's own means of going faster.
 PAPER = {"per_device_train_batch_size": 8, "learning_rate": 3e-4, "weight_decay": 0.01}
 TUNED = {
     "per_device_train_batch_size": 16,

@@ -9,7 +9,20 @@ from typing import IO, Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from hf_lowres.errors import InputError
+from hf_lowres.errors import InputError, first_line
+
+
+@contextmanager
+def writing(folder: str | Path) -> Iterator[None]:
+    """Each library has an error of its own for a full disk."""
+    from safetensors import SafetensorError
+
+    try:
+        yield
+    except (OSError, RuntimeError, SafetensorError) as error:
+        raise InputError(
+            f"Cannot write {folder}: {first_line(error)}. If the disk is full, make room, and run it again."
+        ) from None
 
 
 @contextmanager

@@ -115,6 +115,8 @@ def test_flags_override_the_file_and_the_test_can_be_skipped(corpus, tmp_path):
         (["--learning-rat", "1"], "Did you mean learning_rate"),
         (["--minutes", "soon"], "minutes is 'soon', but must be a number"),
         (["--optimizer", "sgd"], "must be one of auto, muon"),
+        (["--row-init", "algined"], "must be one of aligned, rescaled"),
+        (["--piece-method", "bpe"], "must be one of continued, sentencepiece"),
         (["--lr-scheduler-type", "wavy"], "wavy is not a valid"),
         (["--config", "missing.yaml"], "missing.yaml: No such file"),
         (["--new-tokens", "5"], "From scratch, set pieces"),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hf_lowres.cli.corpora import add_corpus_flags, read_corpus
 from hf_lowres.errors import InputError
-from hf_lowres.files import staged
+from hf_lowres.files import staged, writing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,6 @@ def run(options: argparse.Namespace) -> None:
     from hf_lowres.corpus.textfile import existing_file, read_lines
     from hf_lowres.recipes.folder import refuse_to_replace, remove_model
     from hf_lowres.recipes.vocabulary_report import before_and_after
-    from hf_lowres.trainers.durable import writing
 
     def lines(name: str) -> list[str]:
         return list(read_lines(existing_file(name), options.encoding))

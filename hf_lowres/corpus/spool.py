@@ -9,6 +9,7 @@ from itertools import islice
 from typing import TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from datasets import Dataset
 
 from hf_lowres.corpus.columns import from_table, unselected
@@ -59,3 +60,9 @@ def spool_tables(schema: pa.Schema, tables: Iterable[pa.Table]) -> Dataset:
 def spool_rows(names: Sequence[str], rows: Iterable[Sequence[str | None]]) -> Dataset:
     schema = pa.schema(dict.fromkeys(names, pa.string()))
     return spool_tables(schema, (pa.table(list(zip(*batch, strict=True)), schema=schema) for batch in batched(rows)))
+
+
+def count_characters(corpus: Dataset) -> int:
+    """Of sources and targets together."""
+    sides = (batch[side] for batch in batches(corpus) for side in ("source", "target"))
+    return sum(pc.sum(pc.utf8_length(side), min_count=0).as_py() for side in sides)

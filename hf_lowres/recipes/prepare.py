@@ -16,7 +16,7 @@ from hf_lowres.collators.codec import Codec
 from hf_lowres.corpus.columns import Direction, as_copies, directions, is_generation, texts_by_language
 from hf_lowres.corpus.ledger import Ledger, drop_rows
 from hf_lowres.corpus.split import sample_corpus
-from hf_lowres.corpus.spool import batches, spool_rows
+from hf_lowres.corpus.spool import batches, count_characters, spool_rows
 from hf_lowres.errors import InputError
 from hf_lowres.families.loading import load_pretrained
 from hf_lowres.languages.scripts import unspaced_script
@@ -75,8 +75,6 @@ def _remapped(
     seed: int,
     trained: Sequence[Direction],
 ) -> Pair:
-    if job.remap not in ("max", "mean", "random"):
-        raise InputError(f"remap is {job.remap!r}, but must be max, mean or random.")
     texts = texts_by_language(corpus)
     parent_texts = texts.pop(trained[0][1])  # the first target language stands for the parent's own
     rows = {"random_rows": True} if job.remap == "random" else {"combine": job.remap}
@@ -110,7 +108,7 @@ def _from_scratch(corpus: Dataset, job: ModelSettings, seed: int) -> Pair:
         raise InputError("new_tokens and remap change a parent's vocabulary. From scratch, set pieces.")
     size, sample, is_parallel = None, corpus, "source" in corpus.column_names
     if is_parallel and len(corpus) > _ENOUGH_TO_LEARN_PIECES:
-        size = sum(pc.sum(pc.utf8_length(b[side])).as_py() for b in batches(corpus) for side in ("source", "target"))
+        size = count_characters(corpus)
         sample = spelling_sample(corpus, _ENOUGH_TO_LEARN_PIECES, seed)
     texts = list(chain(*texts_by_language(sample).values()))
     pairs = corpus if is_parallel and job.row_init == "aligned" else None

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import yaml
 
-from hf_lowres.errors import InputError
+from hf_lowres.errors import InputError, require_choice
 
 AUTO, SCRATCH = "auto", "scratch"
 
@@ -44,6 +44,13 @@ class ModelSettings(BaseSettings):
     tags: bool = _setting(False, "put ZmBART's <fxx><2xx> before each source")
     lowercase: bool = _setting(False, "lower-case all text")
     ascii_fold: bool = _setting(False, "remove diacritics from Latin letters")
+
+    def __post_init__(self) -> None:
+        # Here, since the corpus decides whether they come into use.
+        require_choice("piece_method", self.piece_method, ("continued", "sentencepiece"))
+        require_choice("row_init", self.row_init, ("aligned", "rescaled", "mean", "random"))
+        if self.remap:
+            require_choice("remap", self.remap, ("max", "mean", "random"))
 
 
 @dataclass(frozen=True)

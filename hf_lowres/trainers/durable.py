@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCallback, TrainerControl, TrainerState
 from transformers.trainer_utils import TrainOutput
 
-from hf_lowres.errors import InputError, first_line
+from hf_lowres.errors import InputError
+from hf_lowres.files import writing
 from hf_lowres.hardware import reuse_memory, use_all_cores
 from hf_lowres.trainers.averaging import average_checkpoints
 from hf_lowres.trainers.checkpoints import STATE_FILE, last_checkpoint, list_checkpoints, remove_broken_checkpoints
@@ -23,17 +23,6 @@ from hf_lowres.trainers.progress import Progress
 logger = logging.getLogger(__name__)
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-@contextmanager
-def writing(folder: str | Path) -> Iterator[None]:
-    """Each library has an error of its own for a full disk."""
-    try:
-        yield
-    except (OSError, RuntimeError, SafetensorError) as error:
-        raise InputError(
-            f"Cannot write {folder}: {first_line(error)}. If the disk is full, make room, and run it again."
-        ) from None
 
 
 class Watch(TrainerCallback):

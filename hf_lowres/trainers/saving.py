@@ -8,9 +8,10 @@ from safetensors.torch import save_file
 
 from hf_lowres.corpus.columns import directions, is_generation
 from hf_lowres.errors import InputError
+from hf_lowres.files import writing
 from hf_lowres.hub.card import write_card
 from hf_lowres.hub.upload import push_model
-from hf_lowres.trainers.durable import DurableTrainer, writing
+from hf_lowres.trainers.durable import DurableTrainer
 from hf_lowres.trainers.lora import merged
 from hf_lowres.trainers.new_rows import NEW_ROWS
 from hf_lowres.trainers.results import complete_results, training_results

@@ -13,6 +13,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lowres.corpus.columns import column
 from hf_lowres.corpus.split import sample_corpus
+from hf_lowres.corpus.spool import count_characters
 from hf_lowres.vocabulary.alignment import presence
 from hf_lowres.vocabulary.encoding import token_ids
 
@@ -45,8 +46,7 @@ def give_head_start(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, 
         return np.linalg.qr(random.normal(size=(width, width)))[0]
 
     pairs = sample_corpus(pairs, _MOST_PAIRS, seed)
-    characters = sum(len(text) for side in ("source", "target") for text in column(pairs, side))
-    pairs = sample_corpus(pairs, math.ceil(len(pairs) * _MOST_CHARACTERS / max(characters, 1)), seed)
+    pairs = sample_corpus(pairs, math.ceil(len(pairs) * _MOST_CHARACTERS / max(count_characters(pairs), 1)), seed)
     company = _by_company(tokenizer, pairs, width, seed) @ rotation()
     pieces = tokenizer.convert_ids_to_tokens(range(size))
     letters = TfidfVectorizer(analyzer="char", ngram_range=(1, 3)).fit_transform(pieces)
