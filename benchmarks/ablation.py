@@ -16,14 +16,14 @@ from datasets import DatasetDict
 import hf_lowres as lowres
 from hf_lowres.evaluation.corpus_scores import markdown_table
 
-COMMON = {"parent": "scratch", "num_train_epochs": 4, "save_strategy": "no", "disable_tqdm": True}
+COMMON = {"parent": "scratch", "num_train_epochs": 8, "save_strategy": "no", "disable_tqdm": True}
 CHANGES = {
     "none": {},
     "random first weights": {"row_init": "random"},
+    "weight decay 0.01": {"weight_decay": 0.01},
     "dropout 0.2": {"dropout": 0.2},
-    "rate 6e-3": {"learning_rate": 6e-3},
     "AdamW at 2e-3": {"optimizer": "stock", "learning_rate": 2e-3},
-    "14 epochs": {"num_train_epochs": 14},
+    "4 epochs": {"num_train_epochs": 4},
 }
 
 

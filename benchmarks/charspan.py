@@ -32,7 +32,7 @@ FIXED_VOCABULARY = {
     "row_init": "aligned",
 }
 TRAINING = {"batch_tokens": 2500, "dropout": 0.0, "eval_strategy": "no", "save_strategy": "no", "score_test": False}
-TRAINING |= {"parent": "scratch", "row_init": "random"}
+TRAINING |= {"parent": "scratch", "row_init": "random", "weight_decay": 0.01}
 
 
 def flores(data, split, sentences=None):

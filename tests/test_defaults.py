@@ -30,6 +30,29 @@ def test_dropout_sets_in_with_the_epochs_and_is_saved_as_it_was(epochs, is_new, 
     assert json.loads((tmp_path / f"checkpoint-{epochs}/config.json").read_text())["dropout"] == 0.1
 
 
+@pytest.mark.parametrize(
+    ("is_new", "rows", "settings", "expected"),
+    [
+        (True, 200, {"learning_rate": 1e-3}, 1 / 0.6),
+        (True, 20, {}, 1 / 0.9),
+        (True, 20, {"weight_decay": 0.0}, 0),
+        (True, 20, {"optimizer": "stock"}, 0.01),
+        (False, 20, {"optimizer": "muon"}, 0.01),
+    ],
+)
+def test_only_a_new_model_under_muon_gets_strong_weight_decay(is_new, rows, settings, expected, sample, tmp_path):
+    pair = from_scratch(sample) if is_new else fitted(tiny_parent("marian"), sample)
+    one_row_a_step = {"batch_tokens": None, "per_device_train_batch_size": 1}
+    optimizer = trainer_for(*pair, sample.select([0] * rows), tmp_path, **one_row_a_step | settings).create_optimizer()
+    assert max(group["weight_decay"] for group in optimizer.param_groups) == pytest.approx(expected)
+
+
+def test_a_resumed_run_keeps_its_weight_decay(sample, tmp_path):
+    trainer_for(*from_scratch(sample), sample, tmp_path, save_steps=1, weight_decay=0.01).train()
+    (trainer := trainer_for(*from_scratch(sample), sample, tmp_path)).train(str(tmp_path / "checkpoint-1"))
+    assert max(group["weight_decay"] for group in trainer.optimizer.param_groups) == 0.01
+
+
 def test_a_head_start_puts_words_beside_their_translations():
     words = {"perro": "trewa", "casa": "ruka", "agua": "lewfu", "sol": "antü", "luna": "küyen", "fuego": "kütral"}
     rows = [(f"{a} {b}", f"{words[b]} {words[a]}") for a in words for b in words]

@@ -16,7 +16,7 @@ from hf_lowres.families import family_of
 from hf_lowres.trainers.averaging import read_weights
 from hf_lowres.trainers.batching import StepSampler
 from hf_lowres.trainers.loss import summed_loss
-from hf_lowres.trainers.optimizers import orthogonalize
+from hf_lowres.trainers.optimizers import orthogonalize, orthogonalize_in_strips
 from hf_lowres.vocabulary.language import with_languages
 
 SGD = {"optimizer": "stock", "optim": "sgd", "learning_rate": 0.1, "max_grad_norm": 0}
@@ -89,6 +89,14 @@ def test_muon_evens_out_singular_values(shape):
     matrices = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, -0.7, shape[2]) * 1e-4
     values = torch.linalg.svdvals(orthogonalize(matrices))
     assert values.min() > 0.5 and values.max() < 1.3
+
+
+@pytest.mark.parametrize(("rows", "strips"), [(256, 4), (258, 1), (128, 1)])
+@pytest.mark.parametrize("is_tall", [False, True])
+def test_muon_takes_large_matrices_in_long_strips(rows, strips, is_tall):
+    wide = torch.randn(2, rows, 300, generator=torch.Generator().manual_seed(0))
+    found = orthogonalize_in_strips(wide.mT.contiguous()).mT if is_tall else orthogonalize_in_strips(wide)
+    assert torch.allclose(found, torch.cat([orthogonalize(strip) for strip in wide.chunk(strips, 1)], 1), atol=1e-4)
 
 
 @pytest.mark.parametrize("settings", [{"optimizer": "muon"}, {"optimizer": "scaled_adamw"}, {"lora_rank": 2}])

@@ -36,7 +36,7 @@ class LowResArguments(Seq2SeqTrainingArguments):
     learning_rate: float | None = None
     num_train_epochs: float = 0
     warmup_steps: float = 0.1
-    weight_decay: float = 0.01
+    weight_decay: float | None = None
     adam_beta2: float = 0.98
     label_smoothing_factor: float = 0.1
     bf16: bool | None = None

@@ -5,6 +5,8 @@ from typing import Any
 
 from hf_lowres.families.base import Family
 
+USUAL_WEIGHT_DECAY = 0.01
+
 
 def optimizer(family: Family, from_scratch: bool, lora: bool) -> str:
     return "stock" if lora else "muon" if from_scratch else family.optimizer
@@ -14,6 +16,11 @@ def learning_rate(optimizer: str, family: Family, from_scratch: bool, lora: bool
     if from_scratch:
         return 3e-3 if optimizer == "muon" else 5e-4
     return max(5e-4, family.learning_rate) if lora else family.learning_rate
+
+
+def strong_weight_decay(rate: float, steps_in_epoch: int) -> float:
+    """Weights fade within about three epochs, so that a new model keeps only what many rows teach."""
+    return 1 / (rate * max(3 * steps_in_epoch, 300))
 
 
 def step_tokens(corpus_tokens: float, from_scratch: bool, on_cpu: bool) -> int:

@@ -1,12 +1,15 @@
 """A `Trainer` for BERT and RoBERTa encoders."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from hf_lowres.collators.text_pair import IGNORED_LABEL
-from hf_lowres.trainers.durable import DurableTrainer, writing
+from hf_lowres.files import writing
+from hf_lowres.trainers.defaults import USUAL_WEIGHT_DECAY
+from hf_lowres.trainers.durable import DurableTrainer
 
 
 class EncoderTrainer(DurableTrainer):
@@ -15,6 +18,9 @@ class EncoderTrainer(DurableTrainer):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.model_accepts_loss_kwargs = False  # these models average their own loss
+        if self.args.weight_decay is None:
+            self.args: Any = copy.copy(self.args)
+            self.args.weight_decay = USUAL_WEIGHT_DECAY
 
     def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], *arguments: Any, **options: Any) -> Any:
         if inputs["labels"].dim() == 1:

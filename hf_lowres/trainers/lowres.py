@@ -164,6 +164,9 @@ class LowResTrainer(Validation, Saving):
         )
         return step_loader(self.train_dataset, self.data_collator, sampler, args.dataloader_num_workers)
 
+    def _steps_in_epoch(self) -> int:
+        return len(self.get_train_dataloader()) // self.args.gradient_accumulation_steps
+
     # Updates
 
     def compute_loss(
@@ -205,7 +208,18 @@ class LowResTrainer(Validation, Saving):
             return self.args.optimizer
         return defaults.optimizer(self.codec.family, self.from_scratch, isinstance(self.model, PeftModel))
 
+    def _choose_rates(self) -> None:
+        args, name = self.args, self.optimizer_name
+        if args.learning_rate is None:
+            lora = isinstance(self.model, PeftModel)
+            args.learning_rate = defaults.learning_rate(name, self.codec.family, self.from_scratch, lora)
+        if args.weight_decay is None:
+            args.weight_decay = defaults.USUAL_WEIGHT_DECAY
+            if self.from_scratch and name == "muon":
+                args.weight_decay = defaults.strong_weight_decay(args.learning_rate, self._steps_in_epoch())
+
     def create_optimizer(self, model: torch.nn.Module | None = None) -> torch.optim.Optimizer:
+        self._choose_rates()
         if self.optimizer is None and self.optimizer_name != "stock":
             name = self.optimizer_name
             scaled = "scaled_adamw" in (name, self.codec.family.optimizer)
@@ -229,22 +243,19 @@ class LowResTrainer(Validation, Saving):
 
     def train(self, resume_from_checkpoint: str | bool | None = None, **options: Any) -> TrainOutput:
         with self.new_rows.attached():
-            return self._train(resume_from_checkpoint, **options)
+            return self._train(self.checkpoint_to_resume(resume_from_checkpoint), **options)
 
-    def _train(self, resume_from_checkpoint: str | bool | None, **options: Any) -> TrainOutput:
-        args, loader = self.args, self.get_train_dataloader()
-        steps_in_epoch = len(loader) // args.gradient_accumulation_steps
-        if args.learning_rate is None:
-            lora = isinstance(self.model, PeftModel)
-            args.learning_rate = defaults.learning_rate(self.optimizer_name, self.codec.family, self.from_scratch, lora)
+    def _train(self, checkpoint: str | None, **options: Any) -> TrainOutput:
+        args, steps_in_epoch = self.args, self._steps_in_epoch()
+        self._choose_rates()
         if args.max_steps <= 0:
-            args.max_steps = self._steps(steps_in_epoch, self.checkpoint_to_resume(resume_from_checkpoint))
+            args.max_steps = self._steps(steps_in_epoch, checkpoint)
         rate = self.own_dropout
         if args.dropout is None and (self.translates or not self.from_scratch):
             rate = defaults.dropout(rate, args.max_steps / steps_in_epoch, self.from_scratch)
         try:
             with dropout_at(self.stock_model, self.codec.family, rate):
-                output = super().train(resume_from_checkpoint, **options)
+                output = super().train(checkpoint, **options)
         finally:
             self.remove_callback(Deadline)
         if args.average_checkpoints:
