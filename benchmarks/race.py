@@ -31,7 +31,9 @@ def our_point(train, held_out, flags):
         started = time.monotonic()
         subprocess.run([sys.executable, "-m", "hf_lowres", *command.split()], cwd=folder, check=True, stdout=sys.stderr)
         seconds = time.monotonic() - started
-        return {"seconds": seconds, "translations": rivals.greedy(*lowres.load_pretrained(f"{folder}/model"), held_out)}
+        parent = json.loads(Path(folder, "model/results.json").read_text())["parent"]
+        translations = rivals.greedy(*lowres.load_pretrained(f"{folder}/model"), held_out)
+        return {"seconds": seconds, "parent": parent["name"] if parent else "scratch", "translations": translations}
 
 
 def plot(curves, file):
@@ -40,7 +42,9 @@ def plot(curves, file):
     figure, axes = pyplot.subplots(figsize=(7, 4), layout="constrained")
     for name, points in curves.items():
         axes.plot(*zip(*points, strict=True), marker="o", label=name)
-    axes.set(xlabel="Minutes on two CPU cores", ylabel="Validation chrF", xlim=0)
+    axes.set(xlabel="Minutes on two CPU cores", ylabel="Validation chrF", xscale="log")
+    axes.set_xticks(ticks := [1, 2, 4, 8, 16, 32, 64], map(str, ticks))
+    axes.minorticks_off()
     axes.set_title("Mapudungun to Spanish, 10,000 pairs")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
@@ -52,10 +56,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--eole", metavar="PROGRAM")
-    parser.add_argument("--minutes", nargs="*", type=float, default=[1, 2])
-    parser.add_argument("--scratch-minutes", nargs="*", type=float, default=[1, 2])
+    parser.add_argument("--minutes", nargs="*", type=float, default=[1, 2, 4])
+    parser.add_argument("--scratch-minutes", nargs="*", type=float, default=[])
     parser.add_argument("--stock-minutes", nargs="*", type=float, default=[1, 2, 4, 8, 16, 32, 1000])
-    parser.add_argument("--eole-steps", nargs="*", type=int, default=[1200])
+    parser.add_argument("--eole-steps", nargs="*", type=int, default=[1000])
     parser.add_argument("--results", type=Path, default=Path("runs/race"))
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
@@ -75,7 +79,7 @@ def main():
         runs[STOCK, options.stock_minutes[-1]] = stock
 
     options.results.mkdir(parents=True, exist_ok=True)
-    rows, curves = [["System", "Minutes", "Share of its steps", "BLEU", "chrF"]], {}
+    rows, curves = [["System", "Minutes", "Parent, or share of its steps", "BLEU", "chrF"]], {}
     for (name, length), run in runs.items():
         if not (file := options.results / f"{name} {length:g}.json").exists():
             with tempfile.TemporaryDirectory() as folder:
@@ -83,7 +87,7 @@ def main():
         for point in json.loads(file.read_text()):
             scores, minutes = lowres.score(point["translations"], held_out["target"]), point["seconds"] / 60
             curves.setdefault(name, []).append((minutes, scores.chrf))
-            share = f"{point['share']:.1%}" if "share" in point else ""
+            share = f"{point['share']:.1%}" if "share" in point else point.get("parent", "")
             rows.append([name, f"{minutes:.1f}", share, f"{scores.bleu:.1f}", scores.describe()])
     print(markdown_table(rows))
     if options.plot:

@@ -73,7 +73,8 @@ def train_adaptively(
     monolingual = _in_corpus_spelling(monolingual, list(dict.fromkeys(code for pair in trained for code in pair)))
     if not settings.get("overwrite") and not reuse:
         refuse_other_jobs(folder)
-    settings["parent"] = settle_parent(splits, folder / "stages" / "0-translator", settings)
+    # The budget says nothing about the parent here, since stages with other corpora share it.
+    settings["parent"] = settle_parent(splits, folder / "stages" / "0-translator", settings | {"minutes": None})
     inputs = {"the monolingual text": fingerprint([monolingual]), "max_sentences": max_sentences}
     _claim_stages(folder / "stages", inputs | {"translator": translator and str(translator)}, settings.get("overwrite"))
     held_out = {name: split for name, split in splits.items() if name != "train"}

@@ -149,7 +149,7 @@ def settle_parent(splits: DatasetDict, folder: Path, settings: dict[str, Any]) -
     if chosen.parent == AUTO:
         earlier = None if chosen.overwrite else stored_setting(folder, "parent")
         has_gpu = best_device().type == "cuda" and not arguments.get("use_cpu")
-        return earlier or choose_parent(_training_split(splits), has_gpu, chosen)
+        return earlier or choose_parent(_training_split(splits), has_gpu, chosen, arguments)
     if "," not in chosen.parent or Path(chosen.parent).exists():
         return chosen.parent
     if "validation" not in splits:
