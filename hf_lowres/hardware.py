@@ -8,7 +8,7 @@ from functools import cache
 import torch
 from accelerate import PartialState
 
-from hf_lowres.cores import own_cores
+from hf_lowres.cores import is_kept_to_cpu, own_cores
 
 
 @cache
@@ -22,7 +22,8 @@ def has_fast_bf16(device_type: str) -> bool:
 
 def best_device() -> torch.device:
     """The accelerator if there is one, else the CPU."""
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    found = None if is_kept_to_cpu() else torch.accelerator.current_accelerator(check_available=True)
+    return found or torch.device("cpu")
 
 
 def processes() -> PartialState:

@@ -21,6 +21,7 @@ TINY = {
     "decoder_attention_heads": 4,
 }
 TINY_FLAGS = ["--architecture", str(TINY), "--bf16", "false"]
+NO_GPU = {"ACCELERATE_USE_CPU": "true"}
 
 
 def run_cli(*words):
@@ -42,10 +43,15 @@ def run_python(*words, env=None, check=True, **options):
     return done
 
 
+def run_one_process(*words, **options):
+    """On the CPU, as the two are that it is compared with."""
+    return run_python(*words, env=NO_GPU, **options)
+
+
 def run_two_processes(*words, **options):
     launch = ["-m", "torch.distributed.run", "--nproc-per-node", "2", "--rdzv-backend", "c10d"]
     launch += ["--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
-    return run_python(*launch, *words, env={"ACCELERATE_USE_CPU": "true", "GLOO_SOCKET_IFNAME": "lo"}, **options)
+    return run_python(*launch, *words, env=NO_GPU | {"GLOO_SOCKET_IFNAME": "lo"}, **options)
 
 
 def write_tsv(path, corpus):
@@ -69,11 +75,13 @@ def fitted(parent, corpus, new_tokens=0):
 
 
 def weights(model):
-    return {name: tensor.detach().clone() for name, tensor in model.state_dict().items()}
+    return {name: tensor.detach().cpu().clone() for name, tensor in model.state_dict().items()}
 
 
 def same_weights(first, second, tolerance=0.0):
-    return first.keys() == second.keys() and all(torch.allclose(first[n], second[n], 0, tolerance) for n in first)
+    return first.keys() == second.keys() and all(
+        torch.allclose(first[name].cpu(), second[name].cpu(), 0, tolerance) for name in first
+    )
 
 
 def trainer_for(model, tokenizer, corpus, folder, validation=None, collator=None, **settings):

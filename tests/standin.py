@@ -97,7 +97,7 @@ def stand_in(home):
     hub.repositories, hub.private, hub.files, hub.requests = {}, set(), {}, []
     hub.env = {"HF_ENDPOINT": hub.url, "HF_HOME": str(home), "HF_HUB_CACHE": str(home / "hub"), "HF_TOKEN": "stand-in"}
     hub.env |= {"HF_HUB_DISABLE_XET": "1", "HF_LOWRES_AVENUE_URL": f"{hub.url}/avenue.tar.gz", "no_proxy": "127.0.0.1"}
-    hub.env["HF_ASSETS_CACHE"] = str(home / "assets")
+    hub.env |= {"HF_ASSETS_CACHE": str(home / "assets"), "HF_HUB_OFFLINE": "0"}
     threading.Thread(target=hub.serve_forever, daemon=True).start()
     try:
         yield hub

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from datasets import Dataset
-from helpers import ROOT, fitted, run_python, run_two_processes, same_weights, trainer_for, weights
+from helpers import ROOT, fitted, run_one_process, run_python, run_two_processes, same_weights, trainer_for, weights
 from hypothesis import given
 from hypothesis import strategies as st
 from tiny import tiny_parent
@@ -64,7 +64,7 @@ def test_two_processes_train_and_score_as_one(sample, tmp_path):
         "splits = lowres.split_corpus(lowres.generate_sample(100))\n"
         f"lowres.train_translator(splits, sys.argv[1], parent='parent', max_steps=3, bf16=False, **{SGD})\n"
     )
-    run_python("train.py", "one", cwd=tmp_path)
+    run_one_process("train.py", "one", cwd=tmp_path)
     run_two_processes("train.py", "two", cwd=tmp_path)
     assert same_weights(read_weights(tmp_path / "one"), read_weights(tmp_path / "two"), 1e-5)
     one, two = (json.loads((tmp_path / name / "results.json").read_text()) for name in ("one", "two"))
@@ -227,7 +227,7 @@ def test_marians_positions_and_padding_row_stay(sample, tmp_path):
     model, tokenizer = fitted(tiny_parent("marian"), sample)
     positions = model.model.encoder.embed_positions.weight.clone()
     trainer_for(model, tokenizer, sample, tmp_path).train()
-    assert torch.equal(positions, model.model.encoder.embed_positions.weight)
+    assert torch.equal(positions, model.model.encoder.embed_positions.weight.cpu())
     assert not model.get_input_embeddings().weight[tokenizer.pad_token_id].any()
 
 
@@ -237,7 +237,7 @@ def test_mixed_precision_does_not_outlast_training(sample, tmp_path):
     trainer.train()
     trainer.save_model()
     batch = trainer.data_collator(sample.to_list()[:2])
-    torch.testing.assert_close(model.eval()(**batch).logits, lowres.load_pretrained(tmp_path)[0](**batch).logits)
+    torch.testing.assert_close(model.cpu().eval()(**batch).logits, lowres.load_pretrained(tmp_path)[0](**batch).logits)
 
 
 def test_what_cannot_work_is_refused_at_the_start(sample, tmp_path):

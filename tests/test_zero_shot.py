@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 import transformers as hf
-from helpers import fitted, run_python, run_two_processes, same_weights, trainer_for, weights
+from helpers import fitted, run_one_process, run_two_processes, same_weights, trainer_for, weights
 from test_noise import SCRIPTS
 from test_pretraining import monolingual
 from tiny import tiny_model, tiny_parent
@@ -78,16 +78,17 @@ def test_the_tag_and_the_answer_survive_a_long_passage(parent):
 def test_exactly_the_intended_tensors_change(parent, sample, tmp_path, new_rows):
     model, tokenizer = fitted(parent, sample)
     model, tokenizer = lowres.add_tags(model, tokenizer, ["es", "qaa"])
-    before, matrices = weights(model), {matrix.data_ptr() for matrix in vocabulary_matrices(model)}
+    before = weights(model)
     trainer = lowres.FrozenDecoderTrainer(
         model, arguments(tmp_path, train_new_rows=new_rows), None, sample, None, tokenizer
     )
     trainable = {name for name, weight in model.named_parameters() if weight.requires_grad}
     trainer.train()
     new, after = ModelNotes.of(model.config).new_ids(), model.state_dict()
+    matrices = {matrix.data_ptr() for matrix in vocabulary_matrices(model)}
     assert after.keys() == before.keys()
     for name, tensor in after.items():
-        changed = tensor != before[name]
+        changed = tensor.cpu() != before[name]
         if tensor.data_ptr() in matrices:
             rows = set(changed.any(1).nonzero()[:, 0].tolist())
             assert rows <= set(new) and bool(rows) == new_rows, name
@@ -130,7 +131,7 @@ def test_a_checkpoint_with_state_for_whole_matrices_resumes(sample, tmp_path):
     for index in stored["param_groups"][1]["params"]:
         for name in ("exp_avg", "exp_avg_sq"):
             stored["state"][index][name] = torch.zeros_like(rows.matrices[0]).index_copy(
-                0, torch.tensor(rows.ids), stored["state"][index][name]
+                0, torch.tensor(rows.ids, device=rows.matrices[0].device), stored["state"][index][name]
             )
     torch.save(stored, file)
     assert same_weights(run(str(file.parent))[0], whole)
@@ -163,7 +164,7 @@ def test_the_meta_gradient_matches_finite_differences(family, settings, sample, 
     trainer = lowres.MAMLTrainer(
         model.double(), arguments(tmp_path, **settings), None, sample, None, tokenizer, inner_learning_rate=0.3
     )
-    support, query = next(iter(trainer.get_train_dataloader()))["episodes"][0]
+    support, query = trainer._prepare_inputs(next(iter(trainer.get_train_dataloader())))["episodes"][0]
     with trainer.new_rows.attached():
         trained = list(trainer._trainable().values())
         direction = [torch.randn_like(weight) for weight in trained]
@@ -217,7 +218,7 @@ def test_two_processes_and_accumulation_equal_one(sample, tmp_path):
         "    trainer = kind('parent', args, train_dataset=lowres.load_corpus('pairs.jsonl'))\n"
         "    trainer.train(); trainer.save_model()\n"
     )
-    run_python("train.py", "one", cwd=tmp_path)
+    run_one_process("train.py", "one", cwd=tmp_path)
     run_two_processes("train.py", "two", cwd=tmp_path)
     for kind in ("MAMLTrainer", "FrozenDecoderTrainer"):
         one, two = (read_weights(tmp_path / (name + kind)) for name in ("one", "two"))
@@ -261,7 +262,7 @@ def test_meta_training_adapts_better_than_joint_training(tmp_path):
     ).train()
     for model in (meta, joint):
         trainer = lowres.MAMLTrainer(model, arguments(tmp_path, **settings), None, corpus, None, tokenizer, **inner)
-        batches = [trainer.clean_collator(task.to_list()) for task in held_out]
+        batches = [trainer._prepare_inputs(trainer.clean_collator(task.to_list())) for task in held_out]
         # Each model adapts at the rate that suits it best.
         losses.append(
             min(

@@ -10,6 +10,7 @@ from transformers import AutoModel, AutoTokenizer
 from hf_lowres.corpus.spool import batched
 from hf_lowres.errors import InputError, first_line
 from hf_lowres.evaluation.bootstrap import Measure, mean_measure
+from hf_lowres.families.loading import OWN_LAYERS
 from hf_lowres.hardware import best_device
 
 ENCODER, LAYER = "google-bert/bert-base-multilingual-cased", 9
@@ -22,7 +23,7 @@ def bert_score(
     """Without idf weights or rescaling. It means little for a language that the encoder does not know."""
     try:
         tokenizer = AutoTokenizer.from_pretrained(encoder)
-        model = AutoModel.from_pretrained(encoder, num_hidden_layers=layer).to(best_device())
+        model = AutoModel.from_pretrained(encoder, num_hidden_layers=layer, **OWN_LAYERS).to(best_device())
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot load {encoder}: {first_line(error)}") from None
 

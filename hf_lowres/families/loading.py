@@ -19,6 +19,8 @@ from transformers import (
 from hf_lowres.errors import InputError, first_line
 from hf_lowres.families import require_supported
 
+# On a GPU, transformers would otherwise fetch code from the Hub in the middle of a run, and fail offline.
+OWN_LAYERS = {"use_kernels": False}
 _CHINESE_BART_START = 101  # [CLS]
 
 
@@ -50,7 +52,7 @@ def load_pretrained(name: str | os.PathLike[str], **options: Any) -> tuple[PreTr
     """A model at full precision and its tokenizer, of the right class for every supported family."""
     config = load_config(name)
     try:
-        model = AutoModelForSeq2SeqLM.from_pretrained(name, **{"dtype": torch.float32, **options})
+        model = AutoModelForSeq2SeqLM.from_pretrained(name, **{"dtype": torch.float32, **OWN_LAYERS, **options})
         return model, load_tokenizer(name, config)
     except OSError as error:
         raise InputError(f"Cannot load {name}: {first_line(error)}") from None

@@ -8,7 +8,7 @@ from typing import Any
 
 import ctranslate2
 
-from hf_lowres.cores import own_cores
+from hf_lowres.cores import is_kept_to_cpu, own_cores
 from hf_lowres.generation.engine import Hypothesis, batches_by_length
 from hf_lowres.languages.framing import Framing
 
@@ -37,7 +37,7 @@ def unsupported(settings: Mapping[str, Any]) -> list[str]:
 
 
 def default_device() -> str:
-    return "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
+    return "cuda" if not is_kept_to_cpu() and ctranslate2.get_cuda_device_count() else "cpu"
 
 
 class CTranslate2Engine:

@@ -96,13 +96,13 @@ class Translator:
 
     def accelerate(self, precision: str = "int8") -> "Translator":
         """Switch to a CTranslate2 copy of the weights as they are now, if one can be made."""
-        from hf_lowres.generation.conversion import ConversionError, convert
+        from hf_lowres.generation.conversion import convert
 
         self._temporary = tempfile.TemporaryDirectory()
         try:
             convert(self.model, self.tokenizer, self.profile, Path(self._temporary.name))
             self._use(Path(self._temporary.name), str(self.model.device), precision)
-        except (ConversionError, OSError) as error:
+        except (OSError, RuntimeError, ValueError) as error:
             logger.warning("Using transformers, which is slower, since CTranslate2 cannot run the model: %s", error)
         return self
 

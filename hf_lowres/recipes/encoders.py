@@ -18,6 +18,7 @@ from hf_lowres.corpus.seen import Sentences
 from hf_lowres.corpus.split import sample_corpus
 from hf_lowres.errors import InputError, first_line
 from hf_lowres.evaluation.classification import f1_scores, f1_summary
+from hf_lowres.families.loading import OWN_LAYERS
 from hf_lowres.recipes.job import Job, Run
 from hf_lowres.recipes.settings import EncoderSettings
 from hf_lowres.trainers.encoders import EncoderTrainer
@@ -56,7 +57,7 @@ def _load(job: Job[EncoderSettings], kind: Any, **options: Any) -> tuple[Any, An
         model = (
             kind.from_config(config)
             if job.settings.random_weights
-            else kind.from_pretrained(name, config=config, ignore_mismatched_sizes=True)
+            else kind.from_pretrained(name, config=config, ignore_mismatched_sizes=True, **OWN_LAYERS)
         )
         return model.float(), hf.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     except (OSError, ValueError) as error:
