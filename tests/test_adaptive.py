@@ -91,7 +91,8 @@ def test_a_killed_or_shared_run_gives_the_same_lines(trained, spanish, tmp_path)
     (tmp_path / "es.txt").write_text("\n".join(spanish), "utf-8")
 
     def words(name):
-        return ["back-translate", trained[0], f"es={tmp_path / 'es.txt'}", "--output", tmp_path / f"{name}.jsonl"]
+        files = f"es={tmp_path / 'es.txt'}", "--output", tmp_path / f"{name}.jsonl"
+        return ["back-translate", trained[0], *files, "--device", "cpu"]
 
     run_cli(*words("whole"))
     with subprocess.Popen([sys.executable, "-m", "hf_lowres", *words("killed")]) as process:

@@ -10,11 +10,13 @@ import sys
 import pytest
 import torch
 from helpers import (
+    NO_GPU,
     ROOT,
     TINY_FLAGS,
     cli_error,
     fitted,
     run_cli,
+    run_one_process,
     run_python,
     same_weights,
     trainer_for,
@@ -176,7 +178,7 @@ def test_two_launchers_equal_one_process(command, tmp_path):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     flags = ["--optimizer", "stock", "--optim", "sgd", "--dropout", 0, "--noise", "charspan", "--learning-rate", 0.1]
-    run_cli(*command("one", *flags))
+    run_one_process("-m", "hf_lowres", *command("one", *flags))
     launch = [
         sys.executable,
         "-m",
@@ -185,7 +187,7 @@ def test_two_launchers_equal_one_process(command, tmp_path):
         ROOT / "trainers/accelerate/several_machines.yaml",
     ]
     launch += ["--main_process_ip", "127.0.0.1", "--main_process_port", port]
-    env = os.environ | {"ACCELERATE_USE_CPU": "true", "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    env = os.environ | NO_GPU | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
     launchers = [
         subprocess.Popen(
             list(map(str, [*launch, "--machine_rank", rank, "-m", "hf_lowres", *command("two", *flags)])),
