@@ -1,10 +1,11 @@
-"""The choice of a device. The other tests train and translate on a GPU where there is one."""
+"""Devices and threads. The other tests train and translate on a GPU where there is one."""
 
 import pytest
 import torch
 from tiny import tiny_parent
 
 import hf_lowres as lowres
+from hf_lowres.cores import own_cores
 from hf_lowres.generation.ctranslate2_engine import CTranslate2Engine, default_device
 from hf_lowres.hardware import best_device
 
@@ -30,3 +31,15 @@ def test_a_missing_cuda_library_leaves_decoding_to_transformers(monkeypatch, cap
     translator = lowres.Translator(*tiny_parent("t5")).accelerate()
     assert translator.fast is None and "libcublas" in caplog.text
     assert len(translator.translate(["el perro"], num_beams=1, max_new_tokens=4)) == 1
+
+
+def test_ctranslate2_leaves_torch_its_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(wanted := own_cores() + 1)
+    try:
+        translator = lowres.Translator(*tiny_parent("t5")).accelerate()
+        translator.translate(["el perro"], do_sample=True, num_beams=1, seed=1, max_new_tokens=4)
+        del translator
+        assert torch.get_num_threads() == wanted
+    finally:
+        torch.set_num_threads(before)

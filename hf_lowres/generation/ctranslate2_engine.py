@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +60,10 @@ class CTranslate2Engine:
 
     def _load(self, workers: int) -> ctranslate2.Translator:
         threads = {"inter_threads": workers, "intra_threads": max(1, own_cores() // workers), "max_queued_batches": -1}
-        return ctranslate2.Translator(
-            str(self.folder), self.device, compute_type=self.compute_type, **self.placement, **threads
-        )
+        options = {"compute_type": self.compute_type, **self.placement, **threads}
+        # Loading sets the OpenMP threads of its caller, which would leave torch with one worker's share of the cores.
+        with ThreadPoolExecutor(1) as apart:
+            return apart.submit(ctranslate2.Translator, str(self.folder), self.device, **options).result()
 
     def _spelled(self, ids: Any) -> list[str]:
         return [self.tokens[token] for token in ids]
