@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from filelock import BaseFileLock, FileLock, Timeout
+lazy from safetensors import SafetensorError
 
 from hf_lowres.errors import InputError, first_line
 
@@ -15,8 +16,6 @@ from hf_lowres.errors import InputError, first_line
 @contextmanager
 def writing(folder: str | Path) -> Iterator[None]:
     """Each library has an error of its own for a full disk."""
-    from safetensors import SafetensorError
-
     try:
         yield
     except (OSError, RuntimeError, SafetensorError) as error:

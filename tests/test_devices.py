@@ -26,7 +26,7 @@ def test_a_missing_cuda_library_leaves_decoding_to_transformers(monkeypatch, cap
     def fail(*_):
         raise RuntimeError("Library libcublas.so.12 is not found")
 
-    monkeypatch.setattr("hf_lowres.generation.conversion.convert", lambda *_: None)
+    monkeypatch.setattr("hf_lowres.generation.translator.convert", lambda *_: None)
     monkeypatch.setattr(CTranslate2Engine, "__init__", fail)
     translator = lowres.Translator(*tiny_parent("t5")).accelerate()
     assert translator.fast is None and "libcublas" in caplog.text

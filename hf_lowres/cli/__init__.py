@@ -1,4 +1,4 @@
-"""The `hf-lowres` command. Each subcommand imports the heavy libraries only when it runs."""
+"""The `hf-lowres` command. Each subcommand imports the heavy libraries lazily."""
 
 import argparse
 import sys

@@ -6,6 +6,9 @@ from hf_lowres.cli import corpora
 from hf_lowres.cli.decoding import add_decoding_flags, chosen_decoding, load_translator
 from hf_lowres.cli.script import is_main_process
 from hf_lowres.errors import InputError
+lazy from hf_lowres.corpus.ledger import Ledger
+lazy from hf_lowres.corpus.mix import concatenate
+lazy from hf_lowres.generation.back_translation import back_translate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from hf_lowres.corpus.ledger import Ledger
-    from hf_lowres.corpus.mix import concatenate
-    from hf_lowres.generation.back_translation import back_translate
-
     if not options.output.endswith(".jsonl"):
         raise InputError(f"{options.output}: the pairs are written as JSON Lines, so the name must end in .jsonl.")
     monolingual, translator = concatenate(corpora.read_monolingual(options)), load_translator(options.model, options)

@@ -4,14 +4,15 @@ import argparse
 import re
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from datasets import Dataset
 
 from hf_lowres.errors import InputError
-
-if TYPE_CHECKING:
-    from datasets import Dataset
-
-    from hf_lowres.corpus.ledger import Ledger
+lazy from hf_lowres.corpus.dictionary import load_dictionary
+lazy from hf_lowres.corpus.ledger import Ledger
+lazy from hf_lowres.corpus.load import load_corpus
+lazy from hf_lowres.corpus.mix import concatenate
+lazy from hf_lowres.corpus.monolingual import load_monolingual
 
 CORPUS_HELP = "tables, line-aligned files, folders, archives or Hub ids; bo-zh=FILE gives a file its own languages"
 
@@ -29,10 +30,7 @@ def _labelled(name: str, options: argparse.Namespace) -> tuple[str, ...]:
     return labelled.groups() if labelled else (options.source_lang, options.target_lang, name)
 
 
-def read_corpus(names: list[str], options: argparse.Namespace, ledger: "Ledger | None" = None) -> "Dataset":
-    from hf_lowres.corpus.load import load_corpus
-    from hf_lowres.corpus.mix import concatenate
-
+def read_corpus(names: list[str], options: argparse.Namespace, ledger: Ledger | None = None) -> Dataset:
     layout = {name: getattr(options, name) for name in ("source_column", "target_column", "group_column", "encoding")}
     return concatenate(
         [
@@ -49,9 +47,7 @@ def add_monolingual_flags(parser: argparse.ArgumentParser, purpose: str) -> None
     parser.add_argument("--text-column", metavar="NAME", help="the column of a monolingual table to read")
 
 
-def read_monolingual(options: argparse.Namespace, ledger: "Ledger | None" = None) -> "list[Dataset]":
-    from hf_lowres.corpus.monolingual import load_monolingual
-
+def read_monolingual(options: argparse.Namespace, ledger: Ledger | None = None) -> list[Dataset]:
     corpora = []
     for name in options.monolingual:
         lang, equals, file = name.partition("=")
@@ -62,9 +58,7 @@ def read_monolingual(options: argparse.Namespace, ledger: "Ledger | None" = None
     return corpora
 
 
-def read_dictionaries(options: argparse.Namespace, ledger: "Ledger | None" = None) -> "list[Dataset]":
-    from hf_lowres.corpus.dictionary import load_dictionary
-
+def read_dictionaries(options: argparse.Namespace, ledger: Ledger | None = None) -> list[Dataset]:
     corpora = []
     for source, target, file in (_labelled(name, options) for name in options.dictionary):
         if not source or not target:

@@ -5,6 +5,11 @@ from pathlib import Path
 
 from hf_lowres.cli import corpora
 from hf_lowres.errors import InputError
+lazy from hf_lowres.corpus.audit import audit_corpus
+lazy from hf_lowres.corpus.ledger import Ledger
+lazy from hf_lowres.corpus.mix import concatenate
+lazy from hf_lowres.corpus.writing import WRITERS, write_corpus
+lazy from hf_lowres.files import refuse_to_overwrite
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,12 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from hf_lowres.corpus.audit import audit_corpus
-    from hf_lowres.corpus.ledger import Ledger
-    from hf_lowres.corpus.mix import concatenate
-    from hf_lowres.corpus.writing import WRITERS, write_corpus
-    from hf_lowres.files import refuse_to_overwrite
-
     if output := options.output:
         if output.suffix not in WRITERS:
             raise InputError(f"{output}: the name must end in {' or '.join(WRITERS)}.")

@@ -1,10 +1,9 @@
 """The flags that say how to load a model and decode with it."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from hf_lowres.generation.translator import Translator
+lazy from hf_lowres.generation.translator import Translator
 
 _NUMBERS = {
     "num_beams": (int, "the model's saved setting if not given"),
@@ -28,9 +27,7 @@ def add_decoding_flags(parser: argparse.ArgumentParser, precision: str = "int8")
     group.add_argument("--device", help="as in cpu or cuda:1; a GPU if there is one")
 
 
-def load_translator(name: str, options: argparse.Namespace) -> "Translator":
-    from hf_lowres.generation.translator import Translator
-
+def load_translator(name: str, options: argparse.Namespace) -> Translator:
     return Translator.from_pretrained(name, device=options.device, engine=options.engine, precision=options.precision)
 
 

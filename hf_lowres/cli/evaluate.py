@@ -4,17 +4,24 @@ import argparse
 import json
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from datasets import Dataset
 
 from hf_lowres.cli import corpora
 from hf_lowres.cli.decoding import add_decoding_flags, chosen_decoding, load_translator
 from hf_lowres.cli.script import is_main_process
 from hf_lowres.errors import InputError
-
-if TYPE_CHECKING:
-    from datasets import Dataset
-
-    from hf_lowres.generation.translator import Translator
+lazy from hf_lowres.corpus.clean import restyle_corpus
+lazy from hf_lowres.corpus.columns import column, reverse_corpus
+lazy from hf_lowres.corpus.mix import concatenate
+lazy from hf_lowres.corpus.seen import Sentences
+lazy from hf_lowres.corpus.tasks import load_task
+lazy from hf_lowres.corpus.textfile import read_lines
+lazy from hf_lowres.evaluation import corpus_scores as scoring
+lazy from hf_lowres.evaluation.bertscore import bert_score
+lazy from hf_lowres.evaluation.ratings import check_rating_sheet, write_rating_sheet
+lazy from hf_lowres.generation.translator import Translator
 
 logger = logging.getLogger(__name__)
 
@@ -34,12 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_decoding_flags(parser, precision="float32")
 
 
-def _test_set(options: argparse.Namespace, translators: "list[Translator]") -> "Dataset":
-    from hf_lowres.corpus.clean import restyle_corpus
-    from hf_lowres.corpus.columns import reverse_corpus
-    from hf_lowres.corpus.mix import concatenate
-    from hf_lowres.corpus.tasks import load_task
-
+def _test_set(options: argparse.Namespace, translators: list[Translator]) -> Dataset:
     if translators:
         options.source_lang, options.target_lang = translators[0].direction(options.source_lang, options.target_lang)
     if options.task and not options.source_lang:
@@ -59,8 +61,6 @@ def _test_set(options: argparse.Namespace, translators: "list[Translator]") -> "
 
 
 def _lines(name: str, rows: int, encoding: str) -> list[str]:
-    from hf_lowres.corpus.textfile import read_lines
-
     lines = list(read_lines(Path(name), encoding))
     while len(lines) > rows and not lines[-1].strip():
         lines.pop()
@@ -70,12 +70,6 @@ def _lines(name: str, rows: int, encoding: str) -> list[str]:
 
 
 def run(options: argparse.Namespace) -> None:
-    from hf_lowres.corpus.columns import column
-    from hf_lowres.corpus.mix import concatenate
-    from hf_lowres.corpus.seen import Sentences
-    from hf_lowres.evaluation import corpus_scores as scoring
-    from hf_lowres.evaluation.ratings import check_rating_sheet, write_rating_sheet
-
     if options.rating_sheet:  # before the slow part
         check_rating_sheet(Path(options.rating_sheet))
     names, decoding = list(dict.fromkeys([options.model, *options.compare])), chosen_decoding(options)
@@ -99,8 +93,6 @@ def run(options: argparse.Namespace) -> None:
                 f"{name} was trained on {seen:,} of these {len(corpus):,} pairs, so its scores are too high."
             )
         if options.bertscore:
-            from hf_lowres.evaluation.bertscore import bert_score
-
             measure = bert_score(outputs[name], column(corpus, "target"))
             summary["bertscore"] = round(measure.value, 2)
             remarks.append(f"BERTScore of {name}: {measure}, {measure.signature}")

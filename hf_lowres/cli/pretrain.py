@@ -6,6 +6,10 @@ from hf_lowres.cli import corpora
 from hf_lowres.cli.script import add_settings, chosen_settings, is_main_process
 from hf_lowres.errors import InputError
 from hf_lowres.recipes.settings import PretrainingSettings
+lazy from hf_lowres.corpus.ledger import Ledger
+lazy from hf_lowres.corpus.mix import concatenate
+lazy from hf_lowres.evaluation.corpus_scores import markdown_table
+lazy from hf_lowres.recipes.pretrain import pretrain
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,11 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from hf_lowres.corpus.ledger import Ledger
-    from hf_lowres.corpus.mix import concatenate
-    from hf_lowres.evaluation.corpus_scores import markdown_table
-    from hf_lowres.recipes.pretrain import pretrain
-
     settings, ledger = chosen_settings(options, options.others), Ledger()
     if not options.corpus and not options.monolingual:
         raise InputError("Give --monolingual LANG=FILE, a parallel corpus, or both.")

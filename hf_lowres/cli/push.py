@@ -3,7 +3,11 @@
 import argparse
 from pathlib import Path
 
+lazy from datasets import DatasetDict
+
 from hf_lowres.cli.corpora import add_corpus_flags, read_corpus
+lazy from hf_lowres.hub.dataset import push_dataset
+lazy from hf_lowres.hub.upload import push_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,14 +29,8 @@ def run(options: argparse.Namespace) -> None:
     if len(options.source) == 1 and not (
         options.dataset or Path(first).is_file() or ("=" in first and not Path(first).exists())
     ):
-        from hf_lowres.hub.upload import push_model
-
         print(push_model(first, options.repository, ctranslate2=options.ctranslate2, **how))
         return
-    from datasets import DatasetDict
-
-    from hf_lowres.hub.dataset import push_dataset
-
     named = {"train": options.source, "validation": options.validation, "test": options.test}
     splits = DatasetDict({name: read_corpus(files, options) for name, files in named.items() if files})
     print(push_dataset(splits, options.repository, license=options.data_license, credit=options.data_credit, **how))

@@ -2,6 +2,8 @@
 
 import argparse
 
+lazy from hf_lowres.evaluation.ratings import summarize_ratings
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sheets", nargs="+", metavar="SHEET", help="one for each rater")
@@ -9,6 +11,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from hf_lowres.evaluation.ratings import summarize_ratings
-
     print(summarize_ratings(options.sheets, options.key))

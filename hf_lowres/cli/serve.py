@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hf_lowres.cli.decoding import add_decoding_flags, chosen_decoding, load_translator
 from hf_lowres.errors import InputError
+lazy from hf_lowres.recipes.page import build_page, serve
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,8 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from hf_lowres.recipes.page import build_page, serve
-
     if options.corrections.suffix != ".jsonl":
         raise InputError(f"{options.corrections}: corrections are saved as JSON Lines, so the name must end in .jsonl.")
     translator = load_translator(options.model, options)

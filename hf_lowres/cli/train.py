@@ -11,6 +11,13 @@ from hf_lowres.cli.corpora import (
     read_monolingual,
 )
 from hf_lowres.cli.script import add_settings, chosen_settings, is_main_process
+lazy from hf_lowres.corpus.clean import clean_corpus, restyle_corpus
+lazy from hf_lowres.corpus.ledger import Ledger
+lazy from hf_lowres.corpus.mix import concatenate
+lazy from hf_lowres.corpus.split import split_corpus
+lazy from hf_lowres.evaluation.corpus_scores import score_table
+lazy from hf_lowres.recipes.adaptive import train_adaptively
+lazy from hf_lowres.recipes.train import train_translator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,14 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from hf_lowres.corpus.clean import clean_corpus, restyle_corpus
-    from hf_lowres.corpus.ledger import Ledger
-    from hf_lowres.corpus.mix import concatenate
-    from hf_lowres.corpus.split import split_corpus
-    from hf_lowres.evaluation.corpus_scores import score_table
-    from hf_lowres.recipes.adaptive import train_adaptively
-    from hf_lowres.recipes.train import train_translator
-
     settings, ledger = chosen_settings(options, options.others), Ledger()
     style = {name: settings.get(name, False) for name in ("lowercase", "ascii_fold")}
     parts = [read_corpus(options.corpus, options, ledger), *read_dictionaries(options, ledger)]

@@ -8,6 +8,7 @@ from queue import Empty, Queue
 from threading import Thread
 
 from hf_lowres.cli.decoding import add_decoding_flags, chosen_decoding, load_translator
+lazy from hf_lowres.corpus.textfile import decode_lines, existing_file, read_lines
 
 # Batches grow, so that the first translations come at once and the rest come fast.
 _FIRST_LINES, _MOST_LINES = 4, 2048
@@ -61,8 +62,6 @@ def _chunks(lines: Iterator[str], may_pause: bool) -> Iterator[list[str]]:
 
 
 def run(options: argparse.Namespace) -> None:
-    from hf_lowres.corpus.textfile import decode_lines, existing_file, read_lines
-
     from_input = options.file in (None, "-")
     if from_input:
         # Python aborts at exit if a thread still waits on a buffered standard input.

@@ -6,6 +6,13 @@ from pathlib import Path
 from hf_lowres.cli.corpora import add_corpus_flags, read_corpus
 from hf_lowres.errors import InputError
 from hf_lowres.files import staged, writing
+lazy import hf_lowres as lowres
+lazy from hf_lowres.corpus.columns import directions, texts_by_language
+lazy from hf_lowres.corpus.load import is_table
+lazy from hf_lowres.corpus.seen import Sentences
+lazy from hf_lowres.corpus.textfile import existing_file, read_lines
+lazy from hf_lowres.recipes.folder import refuse_to_replace, remove_model
+lazy from hf_lowres.recipes.vocabulary_report import before_and_after
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,14 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    import hf_lowres as lowres
-    from hf_lowres.corpus.columns import directions, texts_by_language
-    from hf_lowres.corpus.load import is_table
-    from hf_lowres.corpus.seen import Sentences
-    from hf_lowres.corpus.textfile import existing_file, read_lines
-    from hf_lowres.recipes.folder import refuse_to_replace, remove_model
-    from hf_lowres.recipes.vocabulary_report import before_and_after
-
     def lines(name: str) -> list[str]:
         return list(read_lines(existing_file(name), options.encoding))
 

@@ -107,7 +107,7 @@ class DenoisingCollator(TextPairCollator):
     def __call__(self, rows: Sequence[Row]) -> dict[str, torch.Tensor]:
         rows = [self.complete(row) for row in rows]
         chances = self.chances(rows, self.seed, self.chance)
-        tasks, texts = zip(*map(self._corrupted, rows, chances), strict=True)
+        tasks, texts = zip(*map(self._corrupted, rows, chances, strict=True), strict=True)
         sources, targets = self.codec.encode(texts), self.codec.encode([row["target"] for row in rows], target=True)
         for at, (task, ids, chance) in enumerate(zip(tasks, sources, chances, strict=True)):
             if task == "translation":

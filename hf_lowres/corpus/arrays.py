@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from hf_lowres.languages.text import normalize_text
 
-Texts: TypeAlias = pa.Array | pa.ChunkedArray
+type Texts = pa.Array | pa.ChunkedArray
 # Any other text is NFC with single spaces already.
 _MAY_CHANGE = r"[^\x20-\x7E\xA1-\x{2FF}\x{2010}-\x{2027}]|  |^ | $"
 _UNSEEN = np.uint32(0xFFFFFFFF)
@@ -57,7 +56,9 @@ def sentence_hashes(texts: Texts | Sequence[str]) -> np.ndarray:
 
     An apostrophe counts, since it is often a letter.
     """
-    lines = normalized(texts if isinstance(texts, Texts) else pa.array(texts, pa.string())).to_pylist()
+    lines = normalized(
+        texts if isinstance(texts, pa.Array | pa.ChunkedArray) else pa.array(texts, pa.string())
+    ).to_pylist()
     points = np.frombuffer("\n".join([*lines, ""]).encode("utf-32-le"), np.uint32)
     table = _character_keys()
     table[ord("\n")] = ord("\n")  # it ends each text

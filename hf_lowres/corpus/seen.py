@@ -51,13 +51,13 @@ class Sentences:
     hashes: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint64))  # sorted
 
     @classmethod
-    def of(cls, corpora: Iterable[Dataset], ascii_fold: bool = False) -> "Sentences":
+    def of(cls, corpora: Iterable[Dataset], ascii_fold: bool = False) -> Sentences:
         sides = (side for corpus in corpora for batch in batches(corpus) for side in _sides(batch))
         parts = [_with_parts([fold_to_ascii(t) for t in side] if ascii_fold else side)[0] for side in sides]
         return cls(np.unique(np.concatenate([cls().hashes, *parts])))
 
     @classmethod
-    def seen_by(cls, model: str | os.PathLike[str] | None, name: str = SEEN_FILE) -> "Sentences":
+    def seen_by(cls, model: str | os.PathLike[str] | None, name: str = SEEN_FILE) -> Sentences:
         """What a model in a folder that hf_lowres wrote was trained on. Nothing is known of any other."""
         return cls(np.load(Path(model, name))) if model and Path(model, name).is_file() else cls()
 
@@ -68,7 +68,7 @@ class Sentences:
     def digest(self) -> str:
         return hashlib.sha256(self.hashes.tobytes()).hexdigest()[:16]
 
-    def __or__(self, other: "Sentences") -> "Sentences":
+    def __or__(self, other: Sentences) -> Sentences:
         return Sentences(np.union1d(self.hashes, other.hashes))
 
     def holds(self, texts: Sequence[str]) -> np.ndarray:

@@ -12,6 +12,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
+lazy import datasets
+lazy from huggingface_hub import constants, dataset_info
+
 from hf_lowres.errors import InputError, first_line
 
 PathLike = str | os.PathLike[str]
@@ -83,9 +86,6 @@ class Sources:
         return self._expand(folder, within_archive=True)
 
     def _download(self, name: str, repository: str, config: str | None, split: str | None) -> Path:
-        import datasets
-        from huggingface_hub import constants, dataset_info
-
         try:
             if not constants.HF_HUB_OFFLINE:
                 dataset_info(

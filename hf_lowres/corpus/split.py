@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from datasets import Dataset, DatasetDict
@@ -25,7 +24,7 @@ from hf_lowres.corpus.overlap import overlapping, sentence_ids
 from hf_lowres.corpus.seen import Sentences
 from hf_lowres.errors import InputError
 
-HeldOut: TypeAlias = Dataset | int | float | None
+type HeldOut = Dataset | int | float | None
 
 
 def drop_overlaps(corpus: Dataset, others: Sequence[Dataset], reason: str, ledger: Ledger | None) -> Dataset:
@@ -83,7 +82,7 @@ def _choose(units: np.ndarray, sizes: dict[str, int], seed: int, barred: np.ndar
                 break
             if counts[unit] <= room + size // 4:
                 chosen.append(unit)
-                room -= counts[unit]
+                room -= int(counts[unit])
         masks[name] = np.isin(units, chosen or free[np.argsort(counts[free], kind="stable")[:1]])
         free = free[~np.isin(free, units[masks[name]])]
     return masks

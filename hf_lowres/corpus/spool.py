@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,11 +13,10 @@ from datasets import Dataset
 
 from hf_lowres.corpus.columns import from_table, unselected
 
-Item = TypeVar("Item")
 BATCH_ROWS = 10_000
 
 
-def batched(items: Iterable[Item], size: int = BATCH_ROWS) -> Iterator[list[Item]]:
+def batched[Item](items: Iterable[Item], size: int = BATCH_ROWS) -> Iterator[list[Item]]:
     remaining = iter(items)
     return iter(lambda: list(islice(remaining, size)), [])
 

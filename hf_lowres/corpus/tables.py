@@ -8,6 +8,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+lazy from pyarrow import ArrowInvalid, parquet
+lazy from python_calamine import CalamineError, CalamineWorkbook
+
 from hf_lowres.corpus.localization import po_records, tmx_records, xliff_records
 from hf_lowres.corpus.spool import batched
 from hf_lowres.corpus.textfile import MAX_LINE_CHARACTERS, read_lines
@@ -107,8 +110,6 @@ def json_records(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
 
 
 def read_parquet(path: Path, encoding: str) -> Iterator[Row]:
-    from pyarrow import ArrowInvalid, parquet
-
     try:
         return _named_rows(path, enumerate(parquet.read_table(path).to_pylist(), 1))
     except ArrowInvalid:
@@ -116,8 +117,6 @@ def read_parquet(path: Path, encoding: str) -> Iterator[Row]:
 
 
 def read_workbook(path: Path, encoding: str) -> Iterator[Row]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         workbook = CalamineWorkbook.from_path(path)
         sheets = {

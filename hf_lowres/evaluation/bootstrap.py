@@ -51,7 +51,7 @@ class Measure:
     def interval(self) -> tuple[float, float]:
         return _interval(self.resampled)
 
-    def compare(self, baseline: "Measure") -> Difference:
+    def compare(self, baseline: Measure) -> Difference:
         gain, gains = self.value - baseline.value, self.resampled - baseline.resampled
         as_extreme = int((np.abs(gains - gains.mean()) >= abs(gain)).sum())
         return Difference(gain, _interval(gains), (as_extreme + 1) / (RESAMPLES + 1))

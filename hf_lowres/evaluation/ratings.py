@@ -91,7 +91,7 @@ def summarize_ratings(sheets: Sequence[str | os.PathLike[str]], key: str | os.Pa
     try:
         stored = json.loads(existing_file(key).read_bytes())
         systems, items = stored["systems"], stored["items"]
-    except (KeyError, TypeError, json.JSONDecodeError, UnicodeDecodeError):
+    except KeyError, TypeError, json.JSONDecodeError, UnicodeDecodeError:
         raise InputError(f"{key}: not the key to a rating sheet.") from None
     marks: dict[str, dict[int, dict[str, list[float]]]] = {}
     for item, criterion, mark in (found for sheet in sheets for found in _ratings(existing_file(sheet), items)):

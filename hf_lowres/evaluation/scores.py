@@ -37,7 +37,7 @@ class Scores:
 
     def _measure(self, name: str) -> Measure:
         if require_choice("The metric", name, ALL_METRICS) == "rouge_l" and name not in self._measures:
-            values = np.array(list(map(_rouge_l, self.hypotheses, self.references)))
+            values = np.array(list(map(_rouge_l, self.hypotheses, self.references, strict=True)))
             self._measures[name] = mean_measure(values, "f1|case:folded|stem:no|tok:any-script", self.seed)
         if name not in self._measures:
             sides = [self.hypotheses, self.references]
@@ -85,7 +85,7 @@ class Scores:
     def signature(self, metric: str = "chrf") -> str:
         return self._measure(metric).signature
 
-    def compare(self, baseline: "Scores", metric: str = "chrf") -> Difference:
+    def compare(self, baseline: Scores, metric: str = "chrf") -> Difference:
         """A paired bootstrap test against another system on the same references."""
         if (self.references, self.seed) != (baseline.references, baseline.seed):
             raise InputError("A paired test needs two systems scored on the same references with the same seed.")

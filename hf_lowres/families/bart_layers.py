@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
+lazy from ctranslate2.converters.transformers import BartLoader, M2M100Loader
 
 from hf_lowres.families.base import Family
 from hf_lowres.families.packed import Packed, attend, dropout, run_layer, working_precision
@@ -21,8 +22,6 @@ class BartLayers(Family):
         """Token and position embeddings: (tokens, width)."""
 
     def ctranslate2_spec(self, model: PreTrainedModel) -> Any:
-        from ctranslate2.converters.transformers import BartLoader, M2M100Loader
-
         view = copy.copy(model)  # the loaders read and write fields that the config lacks
         view.config = copy.copy(model.config)
         view.config.normalize_before = self.normalizes_first

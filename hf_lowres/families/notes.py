@@ -25,7 +25,7 @@ class ModelNotes:
     ascii_fold: bool = False
 
     @classmethod
-    def of(cls, config: PreTrainedConfig) -> "ModelNotes":
+    def of(cls, config: PreTrainedConfig) -> ModelNotes:
         stored = getattr(config, "hf_lowres", {})
         if stored.get("format", FORMAT) > FORMAT:
             raise InputError(f"This model was saved in format {stored['format']}. Upgrade hf_lowres to open it.")

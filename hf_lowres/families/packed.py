@@ -47,7 +47,7 @@ class Packed:
         """(rows, heads, length, width / heads) -> (tokens, width)"""
         return states.flatten(0, 2).index_select(0, self._slots_by_head(states.shape[1])).view(len(self.slots), -1)
 
-    def attention_bias(self, keys: "Packed", dtype: torch.dtype, causal: bool = False) -> Tensor:
+    def attention_bias(self, keys: Packed, dtype: torch.dtype, causal: bool = False) -> Tensor:
         """What to add to scores so that a token attends only within its own pair: (rows, 1, length, keys' length)."""
         visible = self.owners[:, None, :, None] == keys.owners[:, None, None, :]
         hidden = ~(visible.tril() if causal else visible)

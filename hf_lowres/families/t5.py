@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from transformers import PreTrainedConfig, PreTrainedModel
+lazy from ctranslate2.converters.transformers import MT5Loader, T5Loader
 
 from hf_lowres.families.base import Family
 from hf_lowres.families.packed import Packed, attend, dropout, run_layer, working_precision
@@ -69,8 +70,6 @@ class T5(Family):
         return states * model.model_dim**-0.5 if getattr(model.config, "scale_decoder_outputs", False) else states
 
     def ctranslate2_spec(self, model: PreTrainedModel) -> Any:
-        from ctranslate2.converters.transformers import T5Loader
-
         return T5Loader().get_model_spec(model)
 
     def max_length(self, config: PreTrainedConfig) -> int:
@@ -85,6 +84,4 @@ class MT5(T5):
         return _stack(model.decoder, target, (_stack(model.encoder, source), source))
 
     def ctranslate2_spec(self, model: PreTrainedModel) -> Any:
-        from ctranslate2.converters.transformers import MT5Loader
-
         return MT5Loader().get_model_spec(model)

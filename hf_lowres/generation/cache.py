@@ -8,10 +8,13 @@ from pathlib import Path
 
 import xxhash
 from huggingface_hub import constants
+lazy from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 from hf_lowres import __version__
 from hf_lowres.generation.profile import PROFILE_FILE, Profile
 from hf_lowres.generation.spelling import Speller
+lazy from hf_lowres.families.loading import load_pretrained
+lazy from hf_lowres.generation.conversion import convert
 
 _LAYOUT = 1  # raise it when what is cached changes between releases
 _MOST_KEPT = 8
@@ -27,8 +30,6 @@ def model_folder(name: str) -> Path | None:
     """The folder itself, or where the newest version of a Hub model is or will be."""
     if Path(name).is_dir():
         return Path(name)
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
     try:
         is_known = try_to_load_from_cache(name, "config.json")
         return Path(hf_hub_download(name, "config.json", etag_timeout=3)).parent if is_known else None
@@ -51,9 +52,6 @@ def _entry(name: str, precision: str) -> Path | None:
 
 def export(name: str, folder: Path, precision: str = "int8") -> None:
     """Write a converted copy with all that it takes to translate."""
-    from hf_lowres.families.loading import load_pretrained
-    from hf_lowres.generation.conversion import convert
-
     model, tokenizer = load_pretrained(name)
     profile = Profile.of(model, tokenizer)
     convert(model, tokenizer, profile, folder, spend=precision == "int8")

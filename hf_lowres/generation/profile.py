@@ -3,14 +3,15 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lowres.errors import InputError
 from hf_lowres.languages.codes import match_code
 from hf_lowres.languages.framing import Framer
-
-if TYPE_CHECKING:
-    from transformers import PreTrainedModel, PreTrainedTokenizerBase
+lazy from hf_lowres.collators.codec import Codec
+lazy from hf_lowres.families.notes import ModelNotes
 
 PROFILE_FILE = "profile.json"
 
@@ -29,10 +30,7 @@ class Profile:
     prefixes: list[str]  # that ask T5 for a translation
 
     @classmethod
-    def of(cls, model: "PreTrainedModel", tokenizer: "PreTrainedTokenizerBase") -> "Profile":
-        from hf_lowres.collators.codec import Codec
-        from hf_lowres.families.notes import ModelNotes
-
+    def of(cls, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> Profile:
         codec, notes = Codec(tokenizer, model), ModelNotes.of(model.config)
         tasks = getattr(model.config, "task_specific_params", None) or {}
         settings = model.generation_config.to_diff_dict()
@@ -50,7 +48,7 @@ class Profile:
         )
 
     @classmethod
-    def load(cls, folder: Path) -> "Profile":
+    def load(cls, folder: Path) -> Profile:
         stored = json.loads((folder / PROFILE_FILE).read_bytes())
         return cls(**stored | {"framer": Framer.from_dict(stored["framer"])})
 

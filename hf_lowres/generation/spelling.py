@@ -4,22 +4,19 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
+lazy from transformers import PreTrainedTokenizerBase
 
 from hf_lowres.languages.text import normalize_text
-
-if TYPE_CHECKING:
-    from transformers import PreTrainedTokenizerBase
 
 
 class Speller(ABC):
     """It spells as the tokenizer that it is made of does, without special tokens."""
 
     @staticmethod
-    def of(tokenizer: "PreTrainedTokenizerBase") -> "Speller":
+    def of(tokenizer: PreTrainedTokenizerBase) -> Speller:
         if hasattr(tokenizer, "backend_tokenizer"):
             return _Backend(Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()))
         special = {*tokenizer.all_special_ids, *getattr(tokenizer, "id_to_lang_token", ())}
@@ -29,7 +26,7 @@ class Speller(ABC):
         return _Pieces(segmenter.serialized_model_proto(), tokenizer.encoder, tokenizer.unk_token_id, pieces)
 
     @staticmethod
-    def load(folder: Path) -> "Speller":
+    def load(folder: Path) -> Speller:
         if (folder / "tokenizer.json").is_file():
             return _Backend(Tokenizer.from_file(str(folder / "tokenizer.json")))
         return _Pieces((folder / "source.spm").read_bytes(), *json.loads((folder / "pieces.json").read_bytes()))

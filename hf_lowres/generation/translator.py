@@ -8,7 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from accelerate.utils import gather_object
+lazy from datasets import Dataset
+lazy from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lowres.errors import InputError, require_choice
 from hf_lowres.generation import cache
@@ -20,10 +24,11 @@ from hf_lowres.generation.profile import Profile
 from hf_lowres.generation.spelling import Speller
 from hf_lowres.languages.framing import Framing
 from hf_lowres.languages.text import joined, lost_in_spelling, restyle, show_characters
-
-if TYPE_CHECKING:
-    from datasets import Dataset
-    from transformers import PreTrainedModel, PreTrainedTokenizerBase
+lazy from hf_lowres.corpus.columns import as_parallel, column, row_kinds
+lazy from hf_lowres.families.loading import load_pretrained
+lazy from hf_lowres.generation.conversion import convert
+lazy from hf_lowres.generation.transformers_engine import TransformersEngine
+lazy from hf_lowres.hardware import best_device, processes
 
 logger = logging.getLogger(__name__)
 
@@ -40,13 +45,13 @@ class Translation:
     flags: tuple[str, ...] = ()
     alternatives: tuple[str, ...] = ()  # the `n_best`, the first of them being `text`
     source: str = ""
-    sentences: tuple["Translation", ...] = ()
+    sentences: tuple[Translation, ...] = ()
 
 
 class Translator:
     """Translates in batches by length, keeping the order. Given a model in memory, it decodes with `generate`."""
 
-    def __init__(self, model: "PreTrainedModel", tokenizer: "PreTrainedTokenizerBase", *, quiet: bool = False) -> None:
+    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, quiet: bool = False) -> None:
         self._setup(Profile.of(model, tokenizer), Speller.of(tokenizer), lambda: (model, tokenizer), quiet)
 
     def _setup(self, profile: Profile, speller: Speller, load: Callable[[], Any], quiet: bool = False) -> None:
@@ -64,13 +69,10 @@ class Translator:
         device: str | None = None,
         engine: str = "ctranslate2",
         precision: str = "int8",
-    ) -> "Translator":
+    ) -> Translator:
         """Load a folder or a Hub id, on a GPU if there is one. `precision` is CTranslate2's: int8 or float32."""
 
         def load() -> Any:
-            from hf_lowres.families.loading import load_pretrained
-            from hf_lowres.hardware import best_device
-
             model, tokenizer = load_pretrained(name)
             return model.to(device or best_device()), tokenizer
 
@@ -94,10 +96,8 @@ class Translator:
     def _use(self, folder: Path, device: str, precision: str) -> None:
         self.fast, self.precision = CTranslate2Engine(folder, self.profile.settings, device, precision), precision
 
-    def accelerate(self, precision: str = "int8") -> "Translator":
+    def accelerate(self, precision: str = "int8") -> Translator:
         """Switch to a CTranslate2 copy of the weights as they are now, if one can be made."""
-        from hf_lowres.generation.conversion import convert
-
         self._temporary = tempfile.TemporaryDirectory()
         try:
             convert(self.model, self.tokenizer, self.profile, Path(self._temporary.name))
@@ -118,11 +118,11 @@ class Translator:
         return self._load()
 
     @property
-    def model(self) -> "PreTrainedModel":
+    def model(self) -> PreTrainedModel:
         return self._loaded[0]
 
     @property
-    def tokenizer(self) -> "PreTrainedTokenizerBase":
+    def tokenizer(self) -> PreTrainedTokenizerBase:
         return self._loaded[1]
 
     def _engine(self, options: dict[str, Any]) -> Engine:
@@ -131,8 +131,6 @@ class Translator:
             return self.fast
         if self.fast and "_loaded" not in vars(self):
             logger.warning("Using transformers, which is slower, since CTranslate2 lacks %s.", ", ".join(beyond))
-        from hf_lowres.generation.transformers_engine import TransformersEngine
-
         return TransformersEngine(self.model)
 
     def direction(self, source_lang: str | None, target_lang: str | None) -> tuple[str | None, str | None]:
@@ -255,16 +253,11 @@ class Translator:
             )
         return set(lost)
 
-    def translate_corpus(self, corpus: "Dataset", *, shared: bool = False, **options: Any) -> list[str]:
+    def translate_corpus(self, corpus: Dataset, *, shared: bool = False, **options: Any) -> list[str]:
         """Translate each row's source whole, in the row's own direction and within the saved length limit.
 
         With `shared`, every process of an accelerate launch must call this; they divide the rows among them.
         """
-        from accelerate.utils import gather_object
-
-        from hf_lowres.corpus.columns import as_parallel, column, row_kinds
-        from hf_lowres.hardware import processes
-
         corpus = as_parallel(corpus)
         sources, (pairs, kinds) = column(corpus, "source"), row_kinds(corpus, ("source_lang", "target_lang"))
         mine = range(len(sources))

@@ -12,6 +12,8 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, co
 from huggingface_hub.errors import RepositoryNotFoundError
 
 from hf_lowres.errors import InputError, first_line
+lazy from hf_lowres.generation.cache import export
+lazy from hf_lowres.generation.conversion import ConversionError
 
 _ARTEFACTS = (
     *("model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json"),
@@ -49,7 +51,10 @@ def upload(
         if not (is_refused := private and not info.private):
             present = (file.rfilename for file in info.siblings or ())
             stale = [name for name in present if name not in files and any(fnmatch(name, own) for own in replaced)]
-            operations = [*map(CommitOperationDelete, stale), *map(CommitOperationAdd, files, files.values())]
+            operations = [
+                *map(CommitOperationDelete, stale),
+                *map(CommitOperationAdd, files, files.values(), strict=True),
+            ]
             api.create_commit(url.repo_id, operations, commit_message=f"Upload the {kind}", repo_type=kind)  # type: ignore[arg-type]
     except Exception as error:  # each HTTP client has errors of its own
         raise InputError(f"Cannot upload to {repo_id}: {first_line(error)} Nothing here has changed.") from None
@@ -83,9 +88,6 @@ def push_model(
         raise InputError(f"{folder} holds no model.")
     with tempfile.TemporaryDirectory() as converted:
         if ctranslate2:
-            from hf_lowres.generation.cache import export
-            from hf_lowres.generation.conversion import ConversionError
-
             try:
                 export(str(local), Path(converted))
             except ConversionError as error:

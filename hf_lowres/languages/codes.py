@@ -12,7 +12,7 @@ from hf_lowres.errors import InputError
 def _parse(code: str) -> langcodes.Language | None:
     try:
         language = langcodes.Language.get(code.strip().removesuffix("_XX"))
-    except (langcodes.LanguageTagError, ValueError):
+    except langcodes.LanguageTagError, ValueError:
         return None
     return language.prefer_macrolanguage() if language.language and len(language.language) <= 3 else None
 

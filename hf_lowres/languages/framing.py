@@ -45,7 +45,7 @@ class Framer:
     target_tags: dict[str, int]
 
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> "Framer":
+    def from_dict(cls, stored: Mapping[str, Any]) -> Framer:
         parts = {name: ids if isinstance(ids, int) else tuple(ids) for name, ids in stored["template"].items()}
         return cls(**{**stored, "template": Framing(**parts)})  # type: ignore[arg-type]
 

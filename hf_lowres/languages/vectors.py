@@ -46,7 +46,7 @@ def read_vectors(file: str | os.PathLike[str], encoding: str = "utf-8") -> Vecto
             )
         else:
             rows = list(read_table(path, encoding))
-    except (AttributeError, TypeError, json.JSONDecodeError):
+    except AttributeError, TypeError, json.JSONDecodeError:
         raise InputError(f"{path}: expected a list of numbers under each language's code.") from None
     for number, (code, *cells) in rows:
         try:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any
 
 from datasets import Dataset
 from transformers import Trainer
@@ -25,7 +25,7 @@ from hf_lowres.files import claim_folder
 from hf_lowres.hardware import use_all_cores
 from hf_lowres.hub.card import write_card
 from hf_lowres.recipes import folder as output
-from hf_lowres.recipes.settings import SCRATCH, ModelSettings, Settings, split_settings
+from hf_lowres.recipes.settings import SCRATCH, BaseSettings, ModelSettings, split_settings
 from hf_lowres.trainers.arguments import LowResArguments
 from hf_lowres.trainers.results import complete_results, training_results
 
@@ -42,7 +42,7 @@ class Run:
     translations: list[str] = field(default_factory=list)
 
 
-class Job(Generic[Settings]):
+class Job[Settings: BaseSettings]:
     def __init__(
         self, kind: type[Settings], output_dir: str | os.PathLike[str], given: Mapping[str, Any], started: float | None
     ) -> None:

@@ -6,11 +6,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 
 from hf_lowres.errors import InputError, require_choice
+lazy from hf_lowres.trainers.arguments import LowResArguments
 
 AUTO, SCRATCH = "auto", "scratch"
 
@@ -98,7 +99,6 @@ class EncoderSettings(BaseSettings):
     score_test: bool = _setting(True, "score the test set; switch it off while tuning")
 
 
-Settings = TypeVar("Settings", bound=BaseSettings)
 # What a later stage of a job leaves out, since its parent has the vocabulary already.
 VOCABULARY_SETTINGS = ("new_tokens", "remap", "pieces", "architecture", "noisy_vocabulary")
 
@@ -122,7 +122,7 @@ def _typed(setting: Field[Any], value: Any) -> Any:
             return parsed
         if "str" in kinds and not isinstance(parsed, dict | list):
             return os.fspath(parsed) if isinstance(parsed, os.PathLike) else str(parsed)
-    except (ValueError, TypeError, yaml.YAMLError):
+    except ValueError, TypeError, yaml.YAMLError:
         pass
     words = {"bool": "true or false", "int": "a whole number", "float": "a number", "dict": "a mapping", "str": "text"}
     wanted = " or ".join(words[kind] for kind in words if kind in kinds) or str(setting.type)
@@ -131,16 +131,14 @@ def _typed(setting: Field[Any], value: Any) -> Any:
 
 def takes_value(name: str, word: str) -> bool:
     """Whether the word after a flag of `LowResArguments` is its value. A switch may stand alone before a corpus."""
-    from hf_lowres.trainers.arguments import LowResArguments
-
     is_switch = any(setting.name == name and "bool" in str(setting.type) for setting in fields(LowResArguments))
     return word.lower() in ("true", "false", "yes", "no", "on", "off") if is_switch else not word.startswith("--")
 
 
-def split_settings(settings: Mapping[str, Any], kind: type[Settings]) -> tuple[Settings, dict[str, Any]]:
+def split_settings[Settings: BaseSettings](
+    settings: Mapping[str, Any], kind: type[Settings]
+) -> tuple[Settings, dict[str, Any]]:
     """The job's own settings, and the keyword arguments for `LowResArguments`."""
-    from hf_lowres.trainers.arguments import LowResArguments
-
     own = {setting.name: setting for setting in fields(kind)}
     known = {setting.name: setting for setting in fields(LowResArguments) if setting.name != "output_dir"} | own
     for name in settings.keys() - known.keys():

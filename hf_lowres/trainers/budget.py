@@ -7,7 +7,7 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,9 +16,7 @@ from transformers import TrainerCallback, TrainerControl, TrainerState, Training
 
 from hf_lowres.errors import InputError
 from hf_lowres.files import replacing
-
-if TYPE_CHECKING:
-    from hf_lowres.trainers.lowres import LowResTrainer
+lazy from hf_lowres.trainers.lowres import LowResTrainer
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +37,7 @@ def seconds(work: Callable[[], object]) -> float:
     return time.monotonic() - start
 
 
-def _step_seconds(trainer: "LowResTrainer") -> float:
+def _step_seconds(trainer: LowResTrainer) -> float:
     """The mean time of real steps at a rate of zero, with an optimiser that is then thrown away."""
     given, trainer.optimizer = trainer.optimizer, None
     optimizer, trainer.optimizer = trainer.create_optimizer(), given
@@ -62,7 +60,7 @@ def _step_seconds(trainer: "LowResTrainer") -> float:
     return sum(times) / len(times)
 
 
-def _row_seconds(trainer: "LowResTrainer") -> float:
+def _row_seconds(trainer: LowResTrainer) -> float:
     """The time to translate a row greedily, when the output is somewhat longer than its reference."""
     tokens = trainer.row_tokens
     rows = np.argsort(tokens[:, 0])[int(0.6 * len(tokens)) :][:64]
@@ -72,20 +70,20 @@ def _row_seconds(trainer: "LowResTrainer") -> float:
     return seconds(lambda: trainer.translate(corpus, quick=True, **options)) / len(rows)
 
 
-def _validation_rows(trainer: "LowResTrainer") -> int:
+def _validation_rows(trainer: LowResTrainer) -> int:
     if trainer.args.eval_strategy == "no" or not trainer.translates:
         return 0
     corpora = trainer.eval_dataset.values() if isinstance(trainer.eval_dataset, dict) else [trainer.eval_dataset]
     return sum(min(len(corpus), trainer.args.validation_examples) for corpus in corpora)
 
 
-def _decoding_seconds(trainer: "LowResTrainer", rows: int, row: float) -> float:
+def _decoding_seconds(trainer: LowResTrainer, rows: int, row: float) -> float:
     if not trainer.converts_for(rows):
         return rows * row
     return rows * row * _CONVERTED + trainer.stock_model.num_parameters() / _WEIGHTS_A_SECOND
 
 
-def _lighter_validation(trainer: "LowResTrainer", row: float) -> dict[str, Any]:
+def _lighter_validation(trainer: LowResTrainer, row: float) -> dict[str, Any]:
     """Fewer validations, and then fewer rows, where the usual ones would eat into a short budget."""
     args, usual, rows = trainer.args, type(trainer.args), _validation_rows(trainer)
     is_usual = (args.eval_strategy, args.eval_steps, args.save_steps) == ("steps", usual.eval_steps, usual.save_steps)
@@ -98,7 +96,7 @@ def _lighter_validation(trainer: "LowResTrainer", row: float) -> dict[str, Any]:
     return lighter
 
 
-def _plan(trainer: "LowResTrainer") -> dict[str, Any]:
+def _plan(trainer: LowResTrainer) -> dict[str, Any]:
     args, test_rows = trainer.args, trainer.rows_to_translate_afterwards
     with torch.random.fork_rng([] if args.device.type == "cpu" else [args.device]):
         step = _step_seconds(trainer)
@@ -140,7 +138,7 @@ class Deadline(TrainerCallback):
             control.should_evaluate, control.should_save = args.eval_strategy != "no", args.save_strategy != "no"
 
 
-def steps_in_budget(trainer: "LowResTrainer", most: int) -> int:
+def steps_in_budget(trainer: LowResTrainer, most: int) -> int:
     """The steps that fit `minutes`. They are measured once and saved, so that a resumed run has the same schedule."""
     minutes, file = trainer.args.minutes, Path(trainer.args.output_dir, BUDGET_FILE)
     [plan] = broadcast_object_list([json.loads(file.read_text()) if file.is_file() else {}])

@@ -18,7 +18,7 @@ def _is_whole(checkpoint: Path) -> bool:
     """The state is written last."""
     try:
         json.loads((checkpoint / STATE_FILE).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     return True
 

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import chain
-from typing import TypeAlias
 
 from datasets import Dataset, DatasetDict
 
@@ -14,7 +13,7 @@ from hf_lowres.errors import InputError
 from hf_lowres.languages.text import normalize_text
 
 # Sentences, sentences by language, or a corpus.
-Texts: TypeAlias = Iterable[str] | Mapping[str, Iterable[str]] | Dataset
+type Texts = Iterable[str] | Mapping[str, Iterable[str]] | Dataset
 # The words that a model reads, and those that it writes. A word keeps the space before it.
 Words = tuple[Counter[str], Counter[str]]
 
