@@ -19,7 +19,7 @@ import rivals
 import hf_lowres as lowres
 from hf_lowres.evaluation.corpus_scores import markdown_table
 
-DEFAULT, SCRATCH, STOCK, EOLE = "hf_lowres", "hf_lowres from scratch", "Seq2SeqTrainer, paper's recipe", "Eole"
+DEFAULT, STOCK, EOLE = "hf_lowres", "Seq2SeqTrainer, paper's recipe", "Eole"
 
 
 def our_point(train, held_out, flags):
@@ -36,12 +36,21 @@ def our_point(train, held_out, flags):
         return {"seconds": seconds, "parent": parent["name"] if parent else "scratch", "translations": translations}
 
 
+def verdict(curves, rival):
+    """When hf_lowres first matches the rival's last score."""
+    their_minutes, theirs = curves[rival][-1]
+    for minutes, ours in curves[DEFAULT]:
+        if ours.chrf >= theirs.chrf:
+            return f"{rival}: passed {their_minutes / minutes:.1f} times as soon, by {ours.compare(theirs)} chrF."
+    return f"{rival}: not passed."
+
+
 def plot(curves, file):
     from matplotlib import pyplot
 
     figure, axes = pyplot.subplots(figsize=(7, 4), layout="constrained")
     for name, points in curves.items():
-        axes.plot(*zip(*points, strict=True), marker="o", label=name)
+        axes.plot([minutes for minutes, _ in points], [scores.chrf for _, scores in points], marker="o", label=name)
     axes.set(xlabel="Minutes on two CPU cores", ylabel="Validation chrF", xscale="log")
     axes.set_xticks(ticks := [1, 2, 4, 8, 16, 32, 64], map(str, ticks))
     axes.minorticks_off()
@@ -56,9 +65,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--eole", metavar="PROGRAM")
-    parser.add_argument("--minutes", nargs="*", type=float, default=[1, 2, 4])
-    parser.add_argument("--scratch-minutes", nargs="*", type=float, default=[])
-    parser.add_argument("--stock-minutes", nargs="*", type=float, default=[1, 2, 4, 8, 16, 32, 1000])
+    parser.add_argument("--minutes", nargs="*", type=float, default=[1, 2, 3, 8])
+    parser.add_argument("--stock-minutes", nargs="*", type=float, default=[2, 4, 8, 16, 32, 1000])
     parser.add_argument("--eole-steps", nargs="*", type=int, default=[1000])
     parser.add_argument("--results", type=Path, default=Path("runs/race"))
     parser.add_argument("--plot", type=Path)
@@ -71,8 +79,6 @@ def main():
         return rivals.stock_curve("google/flan-t5-small", train, held_out, folder, moments, rivals.PAPER)
 
     runs = {(DEFAULT, m): lambda _, m=m: [our_point(train, held_out, f"--minutes {m}")] for m in options.minutes}
-    for m in options.scratch_minutes:
-        runs[SCRATCH, m] = lambda _, m=m: [our_point(train, held_out, f"--minutes {m} --parent scratch")]
     for n in options.eole_steps if options.eole else ():
         runs[EOLE, n] = lambda folder, n=n: [rivals.eole_point(options.eole, train, held_out, folder, n, 1250)]
     if options.stock_minutes:
@@ -86,10 +92,13 @@ def main():
                 file.write_text(json.dumps(run(folder)))
         for point in json.loads(file.read_text()):
             scores, minutes = lowres.score(point["translations"], held_out["target"]), point["seconds"] / 60
-            curves.setdefault(name, []).append((minutes, scores.chrf))
+            curves.setdefault(name, []).append((minutes, scores))
             share = f"{point['share']:.1%}" if "share" in point else point.get("parent", "")
             rows.append([name, f"{minutes:.1f}", share, f"{scores.bleu:.1f}", scores.describe()])
     print(markdown_table(rows))
+    for rival in (STOCK, EOLE):
+        if rival in curves and DEFAULT in curves:
+            print(verdict(curves, rival))
     if options.plot:
         plot(curves, options.plot)
 
