@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, run_cli, write_tsv
 from tiny import tiny_parent
 
-from hf_lowres.recipes import train
+from hf_lowres.recipes.train import train_translator
 
 QUICK = {"max_steps": 2, "generation_max_length": 4, "validation_examples": 4, "bf16": False}
 
@@ -22,11 +22,17 @@ def short_runs(tmp_path, monkeypatch):
     """The manual's own code, with each run cut to two steps of a tiny model."""
     for part in tiny_parent("t5"):
         part.save_pretrained(tmp_path / "parent")
-    whole = train.train_translator
-    monkeypatch.setattr(
-        train, "train_translator", lambda *given, **own: whole(*given, **own | QUICK | {"parent": "parent"})
-    )
+    runs = []
+
+    def short(*given, **own):
+        runs.append(train_translator(*given, **own | QUICK | {"parent": "parent"}))
+        return runs[-1]
+
+    for module in ("hf_lowres", "hf_lowres.cli.train"):
+        monkeypatch.setattr(f"{module}.train_translator", short)
     monkeypatch.chdir(tmp_path)
+    yield
+    assert runs
 
 
 def test_the_tutorial(monkeypatch, capsys):
