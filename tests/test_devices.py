@@ -1,4 +1,4 @@
-"""Devices and threads. The other tests train and translate on a GPU where there is one."""
+"""Devices and threads. None of these tests needs a GPU."""
 
 import pytest
 import torch
