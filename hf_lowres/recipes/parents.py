@@ -28,7 +28,7 @@ _WRITTEN_BY_FLAN = {"en", "es", "fr", "de", "it", "pt", "ro"}
 # The pace of flan-t5-small. It is not measured on the spot, so that the same command makes the same choice.
 _CHARACTERS_A_CORE_SECOND, _SLOWER_WITHOUT_BF16, _SECONDS_BESIDE_TRAINING = 3000, 2.5, 25
 # In epochs of flan-t5-small: below the first scratch does better, and from the second flan-t5-base does.
-_TOO_FEW_EPOCHS, _EPOCHS_TO_SPARE = 1.5, 9
+_TOO_FEW_EPOCHS, _EPOCHS_TO_SPARE = 3.5, 9
 _FEWEST_FOR_SCRATCH, _MEMORY_FOR_BASE = 2000, 12e9
 
 
