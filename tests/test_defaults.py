@@ -1,6 +1,7 @@
 """The defaults that follow the corpus and the length of the run."""
 
 import json
+from collections import defaultdict
 
 import pytest
 import torch
@@ -51,6 +52,31 @@ def test_a_resumed_run_keeps_its_weight_decay(sample, tmp_path):
     trainer_for(*from_scratch(sample), sample, tmp_path, save_steps=1, weight_decay=0.01).train()
     (trainer := trainer_for(*from_scratch(sample), sample, tmp_path)).train(str(tmp_path / "checkpoint-1"))
     assert max(group["weight_decay"] for group in trainer.optimizer.param_groups) == 0.01
+
+
+@pytest.mark.parametrize("name", ["t5", "flan", "mt5"])
+def test_t5s_attention_scores_and_norms_move_slowly(name, sample, tmp_path):
+    model, tokenizer = fitted(tiny_parent(name), sample)
+    for weight in model.parameters():
+        weight.data.fill_(0.05)
+    groups = trainer_for(model, tokenizer, sample, tmp_path).create_optimizer().param_groups
+    rates, kinds = {group["params"][0]: group["lr"] for group in groups}, defaultdict(set)
+    for weight_name, weight in model.named_parameters():
+        kinds[round(7e-4 / rates[weight])].add(weight_name.split(".")[-2])
+    assert kinds.keys() == {1, 20}
+    assert kinds[20] == {"q", "k", "layer_norm", "final_layer_norm", "relative_attention_bias"}
+
+
+def test_a_resumed_run_keeps_its_rates(sample, tmp_path, monkeypatch):
+    def rates(checkpoint=None):
+        trainer = trainer_for(*fitted(tiny_parent("t5"), sample), sample, tmp_path, save_steps=1)
+        trainer.train(checkpoint)
+        return trainer.lr_scheduler.base_lrs
+
+    with monkeypatch.context() as patch:
+        patch.setattr("hf_lowres.families.t5.T5.delicate", ())
+        earlier = rates()
+    assert rates(str(tmp_path / "checkpoint-1")) == earlier != rates()
 
 
 def test_a_head_start_puts_words_beside_their_translations():

@@ -36,6 +36,7 @@ class Family(ABC):
     # How a pretrained model of this family is fine-tuned by default.
     optimizer: ClassVar[str] = "stock"
     learning_rate: ClassVar[float] = 1e-4
+    delicate: ClassVar[tuple[str, ...]] = ()  # parts of the names of tensors that `scaled_adamw` moves slowly
 
     @abstractmethod
     def decoder_states(self, model: PreTrainedModel, source: Packed, target: Packed) -> Tensor:

@@ -221,9 +221,7 @@ class LowResTrainer(Validation, Saving):
     def create_optimizer(self, model: torch.nn.Module | None = None) -> torch.optim.Optimizer:
         self._choose_rates()
         if self.optimizer is None and self.optimizer_name != "stock":
-            name = self.optimizer_name
-            scaled = "scaled_adamw" in (name, self.codec.family.optimizer)
-            self.optimizer: Any = build_optimizer(name, self.stock_model, self.args, scaled)
+            self.optimizer: Any = build_optimizer(self.optimizer_name, self.stock_model, self.args, self.codec.family)
         return super().create_optimizer(model)
 
     def get_decay_parameter_names(self, model: torch.nn.Module) -> list[str]:

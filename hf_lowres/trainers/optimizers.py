@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel, TrainingArguments
 
-from hf_lowres.families.base import vocabulary_matrices
+from hf_lowres.families.base import Family, vocabulary_matrices
 from hf_lowres.hardware import has_fast_bf16
 from hf_lowres.trainers.new_rows import NEW_ROWS
 
@@ -18,6 +18,7 @@ _ITERATIONS = 3
 _STRIPS, _NARROWEST_STRIP = 4, 64
 _MOMENTUM = 0.95
 _USUAL_WEIGHT_SIZE = 0.05
+_DELICATE_RATE = 0.05
 
 
 def orthogonalize(x: Tensor) -> Tensor:
@@ -96,16 +97,18 @@ def _rate_factor(weight: Tensor) -> float:
 
 
 def build_optimizer(
-    name: str, model: PreTrainedModel, args: TrainingArguments, scaled: bool = True
+    name: str, model: PreTrainedModel, args: TrainingArguments, family: Family
 ) -> torch.optim.Optimizer:
     """`scaled_adamw` or `muon`. Each tensor has a group of its own, so that a checkpoint restores its rate."""
     embeddings = set(vocabulary_matrices(model))
     hidden = {module.weight for module in model.modules() if isinstance(module, nn.Linear)} - embeddings
-    groups = []
+    scaled, groups = "scaled_adamw" in (name, family.optimizer), []
     for weight_name, weight in model.named_parameters():
         if weight.requires_grad:
             factor = _rate_factor(weight) if scaled else 1.0
             decay = args.weight_decay / factor if weight.dim() > 1 and not weight_name.endswith(NEW_ROWS) else 0.0
+            if name == "scaled_adamw" and any(part in weight_name for part in family.delicate):
+                factor *= _DELICATE_RATE
             muon = name == "muon" and weight in hidden
             groups.append({"params": [weight], "lr": args.learning_rate * factor, "weight_decay": decay, "muon": muon})
     fused = all(weight.device.type in ("cpu", "cuda") for weight in model.parameters())
