@@ -1,4 +1,4 @@
-"""The defaults beside a stock `Seq2SeqTrainer` that is given the same time, on corpora that they were not tuned on.
+"""The defaults beside a stock `Seq2SeqTrainer` that is given the same time, on the test sets of three other corpora.
 
     python benchmarks/languages.py DATA_DIR [--minutes 2]
 

@@ -64,7 +64,7 @@ class T5(Family):
     dropout_setting = "dropout_rate"
     optimizer = "scaled_adamw"
     learning_rate = 7e-4
-    # Attention scores are not scaled down, so full steps on these can scramble them, and the model ignores its source.
+    # At the full rate on these, some seeds stall, probably because T5 does not scale its attention scores down.
     delicate = (".q.", ".k.", "layer_norm", "relative_attention_bias")
 
     def decoder_states(self, model: PreTrainedModel, source: Packed, target: Packed) -> Tensor:
