@@ -61,5 +61,5 @@ lazy from hf_lowres.vocabulary.report import vocabulary_report
 lazy from hf_lowres.vocabulary.scratch import build_from_scratch
 lazy from hf_lowres.vocabulary.trim import trim_vocabulary
 
-__version__ = "0.3.1"
+__version__ = "0.3.2"
 __all__ = [name for name in dir() if not name.startswith("_")]

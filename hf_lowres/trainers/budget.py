@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate.utils import broadcast_object_list
-from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from hf_lowres.errors import InputError
 from hf_lowres.files import replacing
+from hf_lowres.trainers.pace import Pace
 lazy from hf_lowres.trainers.lowres import LowResTrainer
 
 logger = logging.getLogger(__name__)
@@ -114,44 +114,40 @@ def _plan(trainer: LowResTrainer) -> dict[str, Any]:
         spoken_for += math.ceil(1 / interval) * validation
     else:
         spoken_for, step = spoken_for + validation, step + validation / interval
+    steps = int(_MARGIN * (60 * args.minutes - spoken_for) / step)
     return {
         "format": 1,
         "minutes": args.minutes,
-        "steps": int(_MARGIN * (60 * args.minutes - spoken_for) / step),
+        "steps": steps,
+        "validation_seconds": validation * (1 if interval < 1 else steps) / interval,
         "closing_seconds": afterwards + validation,
         "fewest_minutes": math.ceil((spoken_for + 20 * step) / 60),
         "settings": settings,
     }
 
 
-class Deadline(TrainerCallback):
-    """Ends training, with a last validation and checkpoint, if the machine turns out slower than measured."""
-
-    def __init__(self, time_to_stop: float) -> None:
-        self.time_to_stop = time_to_stop
-
-    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
-        [is_late] = broadcast_object_list([time.monotonic() > self.time_to_stop])
-        if is_late and state.global_step < state.max_steps:
-            logger.warning("Time is up after %d of %d steps.", state.global_step, state.max_steps)
-            control.should_training_stop = True
-            control.should_evaluate, control.should_save = args.eval_strategy != "no", args.save_strategy != "no"
-
-
-def steps_in_budget(trainer: LowResTrainer, most: int) -> int:
-    """The steps that fit `minutes`. They are measured once and saved, so that a resumed run has the same schedule."""
+def pace_for_budget(trainer: LowResTrainer, most: int, resumes: bool) -> Pace:
+    """The steps that fit `minutes`, and their correction, are saved, so that a resumed run has the same schedule."""
     minutes, file = trainer.args.minutes, Path(trainer.args.output_dir, BUDGET_FILE)
     [plan] = broadcast_object_list([json.loads(file.read_text()) if file.is_file() else {}])
-    if plan.get("minutes") != minutes:
+
+    def save(corrected: int | None) -> None:
+        if trainer.args.should_save:
+            with replacing(file) as stream:
+                print(json.dumps(plan | {"corrected_steps": corrected}), file=stream)
+
+    if is_new := plan.get("minutes") != minutes:
         [plan] = broadcast_object_list([_plan(trainer)])
         if plan["steps"] < 1:
             raise InputError(f"{minutes:g} minutes leave no time to train. Give at least {plan['fewest_minutes']}.")
         logger.info("Training for %s steps, to finish within %g minutes.", f"{min(plan['steps'], most):,}", minutes)
-        if trainer.args.should_save:
-            with replacing(file) as stream:
-                print(json.dumps(plan), file=stream)
+        save(None)
     trainer.args.__dict__.update(
         {name: value for name, value in plan.get("settings", {}).items() if name in _LIGHTENED}
     )
-    trainer.add_callback(Deadline(trainer.started + 60 * minutes - plan["closing_seconds"]))
-    return min(plan["steps"], most)
+    pace = Pace(min(plan["steps"], most), most, trainer.started + 60 * minutes - plan["closing_seconds"])
+    if corrected := plan.get("corrected_steps"):
+        pace.corrected = min(corrected, most)
+    if is_new and not resumes:
+        pace.on_correction, pace.validation_seconds_a_step = save, plan["validation_seconds"] / plan["steps"]
+    return pace

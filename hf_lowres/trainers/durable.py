@@ -103,11 +103,15 @@ class DurableTrainer(Trainer):
         finally:
             self.remove_callback(self.watch)
 
+    @property
+    def last_step(self) -> int:
+        return self.args.max_steps
+
     def _restore_if_finished(self, checkpoint: Path) -> bool:
         """The stock trainer would take more steps after a run's last checkpoint."""
         state = TrainerState.load_from_json(checkpoint / STATE_FILE)
         has_ended = state.stateful_callbacks["TrainerControl"]["args"]["should_training_stop"]
-        if not has_ended or state.max_steps < self.args.max_steps:
+        if not has_ended or state.max_steps < self.last_step:
             return False
         self.state = state
         best = (

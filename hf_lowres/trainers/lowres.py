@@ -30,7 +30,7 @@ from hf_lowres.trainers import defaults
 from hf_lowres.trainers.arguments import LowResArguments
 from hf_lowres.trainers.averaging import average_checkpoints, checkpoints_to_average
 from hf_lowres.trainers.batching import StepLoader, StepSampler, estimate_tokens, step_loader
-from hf_lowres.trainers.budget import Deadline, steps_in_budget
+from hf_lowres.trainers.budget import pace_for_budget
 from hf_lowres.trainers.checkpoints import STATE_FILE
 from hf_lowres.trainers.freezing import describe_training, freeze
 from hf_lowres.trainers.lora import with_lora
@@ -38,6 +38,7 @@ from hf_lowres.trainers.loss import loss_as_forward
 from hf_lowres.trainers.memory import BatchDivider
 from hf_lowres.trainers.new_rows import NEW_ROWS, NewRows
 from hf_lowres.trainers.optimizers import build_optimizer
+from hf_lowres.trainers.pace import Pace
 from hf_lowres.trainers.saving import Saving
 from hf_lowres.trainers.setup import dropout_at, model_and_tokenizer, set_directions, set_dropout
 from hf_lowres.trainers.validation import Validation
@@ -67,6 +68,7 @@ class LowResTrainer(Validation, Saving):
         # What `minutes` counts from, and how many test rows it leaves time for.
         self.started, self.rows_to_translate_afterwards = time.monotonic(), 0
         self.averaged_steps: list[int] = []
+        self.pace: Pace | None = None
         self.divider = BatchDivider()
         args = copy.copy(args or LowResArguments())
         if not isinstance(args, LowResArguments):
@@ -248,6 +250,10 @@ class LowResTrainer(Validation, Saving):
         self._choose_rates()
         if args.max_steps <= 0:
             args.max_steps = self._steps(steps_in_epoch, checkpoint)
+            if args.minutes:
+                self.pace = pace_for_budget(self, args.max_steps, resumes=bool(checkpoint))
+                args.max_steps = self.pace.planned
+                self.add_callback(self.pace)
         rate = self.own_dropout
         if args.dropout is None and (self.translates or not self.from_scratch):
             rate = defaults.dropout(rate, args.max_steps / steps_in_epoch, self.from_scratch)
@@ -255,7 +261,8 @@ class LowResTrainer(Validation, Saving):
             with dropout_at(self.stock_model, self.codec.family, rate):
                 output = super().train(checkpoint, **options)
         finally:
-            self.remove_callback(Deadline)
+            self.remove_callback(Pace)
+            self.pace = None
         if args.average_checkpoints:
             self._average()
         notes = ModelNotes.of(self.stock_model.config)
@@ -269,7 +276,17 @@ class LowResTrainer(Validation, Saving):
         steps = math.ceil((args.num_train_epochs or usual) * steps_in_epoch)
         if checkpoint and not args.num_train_epochs:  # no default cuts short a run that has begun
             steps = max(steps, TrainerState.load_from_json(Path(checkpoint, STATE_FILE)).max_steps)
-        return steps_in_budget(self, steps) if args.minutes else steps
+        return steps
+
+    @property
+    def last_step(self) -> int:
+        return self.pace.last_step if self.pace else super().last_step
+
+    def set_initial_training_values(self, *arguments: Any) -> tuple[int, ...]:
+        epochs, steps_in_epoch, *others = super().set_initial_training_values(*arguments)
+        if self.pace:  # it may add steps
+            epochs = math.ceil(self.pace.most / steps_in_epoch)
+        return epochs, steps_in_epoch, *others
 
     def save_model(self, *arguments: Any, **options: Any) -> None:
         with dropout_at(self.stock_model, self.codec.family, self.own_dropout):  # not the rate of this one run
