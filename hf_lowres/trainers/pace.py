@@ -46,12 +46,15 @@ class Pace(TrainerCallback):
         turn = self.turning_step
         return step if step <= turn else turn + (step - turn) * (self.planned - turn) / (self.last_step - turn)
 
+    def _stretched(self, schedule: Callable[..., float]) -> Callable[[int], float]:
+        return lambda step: schedule(self._as_planned(step))
+
     def on_train_begin(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **rest: Any
     ) -> None:
         scheduler = rest["lr_scheduler"]
         if isinstance(scheduler, LambdaLR):
-            scheduler.lr_lambdas = [lambda step, own=own: own(self._as_planned(step)) for own in scheduler.lr_lambdas]
+            scheduler.lr_lambdas = [self._stretched(schedule) for schedule in scheduler.lr_lambdas]
         if state.global_step >= self.turning_step:
             state.max_steps = self.last_step
 
