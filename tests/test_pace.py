@@ -8,6 +8,8 @@ from helpers import fitted, same_weights, trainer_for, weights
 from tiny import tiny_parent
 from transformers import TrainerCallback
 
+import hf_lowres as lowres
+
 
 class Clock(TrainerCallback):
     def __init__(self, step_seconds, stop_at=None):
@@ -68,3 +70,9 @@ def test_a_run_resumed_before_its_correction_keeps_to_its_plan(budgeted, tmp_pat
         budgeted(Clock(6, stop_at=5), save_steps=4).train()
     planned = json.loads((tmp_path / "run/budget.json").read_text())["steps"]
     assert budgeted(Clock(6), save_steps=4).train(True).global_step == planned
+
+
+def test_the_correction_is_told_on_a_line_of_its_own(budgeted, capsys):
+    trainer = budgeted(Clock(15), disable_tqdm=False)
+    lowres.run_script(trainer.train)
+    assert f"At this speed, the time allows {trainer.state.global_step} steps." in capsys.readouterr().err.splitlines()

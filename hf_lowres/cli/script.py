@@ -12,6 +12,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+lazy from tqdm import tqdm
+
 from hf_lowres.errors import InputError
 from hf_lowres.recipes.settings import BaseSettings, JobSettings, read_settings, split_settings
 
@@ -20,6 +22,14 @@ _TRAINER_FLAGS = {
     "seed": "the seed of the split and of training (42)",
     "lora_rank": "train LoRA adapters of this rank, and merge them",
 }
+
+
+class _AboveProgress(logging.StreamHandler):
+    """Gives a message a line of its own while a progress bar is shown."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with tqdm.external_write_mode(self.stream):
+            super().emit(record)
 
 
 def is_main_process() -> bool:
@@ -38,7 +48,7 @@ def run_script(main: Callable[[], object]) -> None:
         if not sys.stderr.isatty():
             sys.modules["transformers"].logging.disable_progress_bar()
     warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")  # Marian never calls it
-    logger, handler = logging.getLogger("hf_lowres"), logging.StreamHandler()
+    logger, handler = logging.getLogger("hf_lowres"), _AboveProgress()
     logger.setLevel(logging.INFO if is_main_process() else logging.ERROR)
     logger.addHandler(handler)
     try:
