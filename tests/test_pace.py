@@ -24,13 +24,13 @@ class Clock(TrainerCallback):
 
 @pytest.fixture
 def budgeted(sample, tmp_path, monkeypatch):
-    def build(clock, folder="run", **settings):
+    def build(clock, **settings):
         for module in ("budget", "pace"):
             monkeypatch.setattr(f"hf_lowres.trainers.{module}.time", SimpleNamespace(monotonic=lambda: clock.now))
         monkeypatch.setattr("hf_lowres.trainers.budget._step_seconds", lambda _: 10.0)
         settings = {"max_steps": -1, "minutes": 5, "num_train_epochs": 500, "save_total_limit": None} | settings
         rows = sample.select(range(4))
-        trainer = trainer_for(*fitted(tiny_parent("t5"), sample), rows, tmp_path / folder, **settings)
+        trainer = trainer_for(*fitted(tiny_parent("t5"), sample), rows, tmp_path / "run", **settings)
         trainer.started = 0.0
         trainer.add_callback(clock)
         return trainer
